@@ -1,0 +1,51 @@
+"""Compare fitted models by their leave-one-out predictions."""
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from ynat.errors import YnatError
+
+if TYPE_CHECKING:
+    from ynat.inference.fit import Fit
+
+TRIAL = ["participant", "block", "trial"]
+
+
+def compare(fits: Iterable["Fit"]) -> pd.DataFrame:
+    """The paper's Table 2, best model first, with the summed log evidence added.
+
+    `se` and `dse` treat trials as independent, as the paper does. `dse_participants` is the standard
+    error of `dlooic` across participants. `best` counts those whose lowest LOOIC is the model's.
+    """
+    fits = list(fits)
+    if len({fit.model.name for fit in fits}) != len(fits) or not fits:
+        raise YnatError("Give one or more fits, of models with different names.")
+    table = compare_pointwise({fit.model.name: fit.pointwise for fit in fits})
+    evidence = {fit.model.name: fit.summary["log_evidence"].sum(min_count=1) for fit in fits}
+    method = {fit.model.name: fit.summary["loo_method"].dropna().iloc[0] for fit in fits}
+    return table.assign(log_evidence=pd.Series(evidence), loo_method=pd.Series(method))
+
+
+def compare_pointwise(pointwise: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """The same from each model's `Fit.pointwise` or `Fit.psis()`."""
+    deviance = pd.DataFrame({name: -2 * table.set_index(TRIAL)["elpd"] for name, table in pointwise.items()})
+    if deviance.isna().any(axis=None):
+        raise YnatError("These models were fitted to different trials, so their scores can't be compared.")
+    behind = deviance.sub(deviance[deviance.sum().idxmin()], axis=0)
+    by_person = behind.groupby("participant").sum()
+    fitted = pd.Series({name: -2 * np.log(table["match"]).sum() for name, table in pointwise.items()})
+    table = pd.DataFrame(
+        {
+            "looic": deviance.sum(),
+            "se": np.sqrt(len(deviance) * deviance.var(ddof=0)),
+            "ploo": (deviance.sum() - fitted) / 2,
+            "dlooic": behind.sum(),
+            "dse": np.sqrt(len(behind) * behind.var(ddof=0)),
+            "dse_participants": np.sqrt(len(by_person) * by_person.var()),
+            "best": by_person.idxmin(axis=1).value_counts().reindex(deviance.columns, fill_value=0),
+        }
+    )
+    return table.sort_values("looic").rename_axis("model")

@@ -1,0 +1,164 @@
+"""The one reader: files in any of the accepted formats become the trial table."""
+
+import re
+from collections.abc import Callable, Mapping
+from functools import cache
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+
+from ynat import task
+from ynat.data import authors, paper
+from ynat.data.cells import Cells
+from ynat.data.checks import check_rows
+from ynat.data.problems import Problems
+from ynat.data.sheet import Sheet, key, read_sheet
+from ynat.data.table import COLUMNS, DESIGN_COLUMNS, OPTIONAL_COLUMNS, TRIAL_COLUMNS, read_table, require
+from ynat.errors import YnatError, unknown
+from ynat.simulation import MAX_TRIALS, simulated_cohort
+
+Source = str | PathLike[str] | pd.DataFrame
+
+SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls")
+_EXPORT_KEYS = set(map(key, authors.EXPORT))
+_KNOWN_KEYS = set(map(key, COLUMNS + authors.CLEANED)) | _EXPORT_KEYS
+
+
+def read_trials(source: Source, design: Source | None = None, columns: Mapping[str, str] | None = None) -> pd.DataFrame:
+    """The trial table of `source`: "paper", "simulated", a file, a folder or a DataFrame.
+
+    `design` supplies design columns that the data lack. `columns` maps our column names to the
+    data's, such as {"participant": "Subject"}. Nobody is dropped. All problems are raised at once.
+
+    >>> read_trials("simulated").participant.nunique()
+    70
+    """
+    columns = {name.strip().lower(): theirs for name, theirs in (columns or {}).items()}
+    for name in (name for name in columns if name not in COLUMNS):
+        raise unknown("column", name, COLUMNS)
+    if isinstance(source, str) and source in ("paper", "simulated"):
+        if design is not None or columns:
+            raise YnatError(f"The {source!r} data has its own design and column names. Leave those options out.")
+        source = paper.fetch(paper.TRIALS) if source == "paper" else simulated_cohort()
+    problems, parts, size = Problems(), {}, 0
+    given = None if design is None else read_design(design)
+    papers = cache(paper.design)
+    for each in [source] if isinstance(source, pd.DataFrame) else data_files(source, but=design):
+        cells = _open(each, columns, problems)
+        if cells and (part := _read_any(cells, columns, given, papers)) is not None:
+            parts[cells.sheet.name] = part
+            if (size := size + len(part)) > MAX_TRIALS:
+                raise YnatError(f"The data has more than the limit of {MAX_TRIALS:,} trials. Analyse it in parts.")
+    return _finish(parts, problems)
+
+
+def read_design(source: Source) -> pd.DataFrame:
+    """The design "paper", or one from a file with the columns block, trial, goal, bonus, grid and default."""
+    if isinstance(source, str) and source == "paper":
+        return paper.design()
+    if not isinstance(source, pd.DataFrame) and not (source := Path(source).expanduser()).is_file():
+        raise YnatError(f"The design file {source} does not exist. Give a file's path, or 'paper'.")
+    problems, parts = Problems(), {}
+    if cells := _open(source, {}, problems):
+        require(cells, ("block", "trial", *DESIGN_COLUMNS), "`ynat design` writes an example.")
+        table = read_table(cells, {})
+        parts[cells.sheet.name] = table.filter(["participant", "block", "trial", *DESIGN_COLUMNS, "bonus_value"])
+    return _finish(parts, problems)
+
+
+def data_files(source: str | PathLike[str], but: Source | None = None) -> list[Path]:
+    path = Path(source).expanduser()
+    if not path.exists() or not str(source):
+        raise YnatError(f"{str(source)!r} does not exist. Give the path of a file or folder, 'paper' or 'simulated'.")
+    if not path.is_dir():
+        return [path]
+    skipped = Path(but).expanduser().resolve() if isinstance(but, str | PathLike) else None
+    files = [
+        file
+        for file in sorted(path.iterdir())
+        if file.suffix.lower() in SUFFIXES and not file.name.startswith((".", "~$")) and file.resolve() != skipped
+    ]
+    if not files:
+        raise YnatError(f"The folder {path} has no data files ({', '.join(SUFFIXES)}). Name the folder that holds them.")
+    return files
+
+
+def _open(source: Path | pd.DataFrame, columns: Mapping[str, str], problems: Problems) -> Cells | None:
+    if isinstance(source, pd.DataFrame):
+        own = source.rename(columns=key)
+        headings = dict(zip(own.columns, map(str, source.columns), strict=True))
+        sheet = Sheet("the table", own.loc[:, ~own.columns.duplicated()].set_axis(range(1, len(own) + 1)), headings, 0, [])
+    else:
+        try:
+            known = _KNOWN_KEYS | set(map(key, columns.values()))
+            sheet = read_sheet(source, known, lambda keys: _EXPORT_KEYS if _is_export(keys) else keys)
+        except (YnatError, OSError) as error:
+            problems.add(source.name, f"the file {error}" if isinstance(error, YnatError) else f"{error.strerror}.")
+            return None
+    if sheet.cells.empty:
+        problems.add(sheet.name, "the file is empty below its header. It needs one row a trial.")
+        return None
+    return Cells(sheet, problems)
+
+
+def _is_export(keys: list[str]) -> bool:
+    return "senderid" in keys or {"sender", "sendertype"} <= set(keys)
+
+
+def _read_any(
+    cells: Cells, columns: Mapping[str, str], design: pd.DataFrame | None, papers: Callable[[], pd.DataFrame]
+) -> pd.DataFrame | None:
+    keys = list(cells.sheet.headings)
+    is_export = _is_export(keys) or "sender" in keys and "movestrial" in keys  # noqa: RUF021
+    if is_export or (key(columns.get("sequence", "sequence")) not in keys and {"movestrial", "blockn"} & set(keys)):
+        trials = authors.read_export(cells, Path(cells.sheet.name).stem) if is_export else authors.read_cleaned(cells)
+        if trials is None:
+            return None
+        trials = _with_design(cells, trials, papers() if design is None else design)
+        return authors.check_export(cells, trials) if is_export else trials
+    needed = [*TRIAL_COLUMNS, *(DESIGN_COLUMNS if design is None else ()), *columns]
+    remedy = "Rename a column, or map it with --column OURS=YOURS. --design can supply goal, bonus, grid and default."
+    complete = require(cells, dict.fromkeys(columns.get(name, name) for name in needed), remedy)
+    trials = read_table(cells, columns)
+    return _with_design(cells, trials, design) if complete and design is not None else trials
+
+
+def _with_design(cells: Cells, trials: pd.DataFrame, design: pd.DataFrame) -> pd.DataFrame:
+    place = [name for name in ("participant", "block", "trial") if name in design]
+    # Data that count from 0 are matched to a design that counts from 1.
+    trials = trials.assign(**{name: trials[name] + 1 for name in place[-2:] if trials[name].min() == 0 < design[name].min()})
+    planned = trials[place].merge(design.astype({"block": float, "trial": float}), how="left").set_axis(trials.index)
+    if len(rows := trials.index[planned["goal"].isna() & trials[place].notna().all(axis=1)]):
+        message = f"the design has no such {', '.join(place[:-1])} and trial. Check the numbering, or give the right --design."
+        cells.problems.add(cells.sheet.name, message, rows, "trial")
+    for name in planned.columns.difference(place):
+        if name in trials:
+            ours, theirs = trials[name].astype(object), planned[name].astype(object)
+            if len(rows := trials.index[ours.notna() & theirs.notna() & (ours != theirs)]):
+                cells.problems.add(cells.sheet.name, "differs from the design. Correct one, or leave --design out.", rows, name)
+    return trials.assign(**{name: planned[name] for name in planned.columns.difference(place)})
+
+
+def _finish(parts: dict[str, pd.DataFrame], problems: Problems) -> pd.DataFrame:
+    if parts:
+        table = pd.concat(parts, names=["file", "row"])
+        check_rows(table, problems)
+    problems.raise_any()
+    if "bonus_value" in table:
+        table["bonus_value"] = table["bonus_value"].fillna(task.BONUS_VALUE)
+    table = table.drop(columns=[name for name in OPTIONAL_COLUMNS if name in table and table[name].isna().all()])
+    table = table.astype(dict.fromkeys(("block", "trial", "goal", "bonus"), int))
+    table["grid"] = pd.Categorical(table["grid"], sorted(table["grid"].unique()))
+    order = table[["block", "trial"]]
+    if "participant" in table:
+        people = sorted(table["participant"].unique(), key=_natural)
+        order = order.assign(person=pd.Categorical(table["participant"], people).codes)[["person", "block", "trial"]]
+    rows = order.reset_index(drop=True).sort_values(list(order)).index
+    ours = [name for name in COLUMNS if name in table]
+    return table.iloc[rows][ours + [name for name in table if name not in ours]].reset_index(drop=True)
+
+
+def _natural(name: str) -> tuple[str, str]:
+    """Sorts p2 before p10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(30), name), name

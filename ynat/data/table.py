@@ -1,0 +1,55 @@
+"""Our own format: the trial table, and its design columns on their own as a design file."""
+
+from collections.abc import Callable, Iterable, Mapping
+
+import pandas as pd
+
+from ynat import task
+from ynat.data import cells as parse
+from ynat.data.cells import Cells
+from ynat.data.sheet import key
+
+TRIAL_COLUMNS = ("participant", "block", "trial", "sequence")
+DESIGN_COLUMNS = ("goal", "bonus", "grid", "default")
+OPTIONAL_COLUMNS = ("bonus_value", "points", "reward", "rt_ms")
+COLUMNS = ("participant", "block", "trial", *DESIGN_COLUMNS, "sequence", *OPTIONAL_COLUMNS)
+
+_READERS: dict[str, Callable[[Cells, str], pd.Series]] = {
+    "participant": Cells.participants,
+    "block": lambda cells, name: cells.numbers(name, whole=True, required=True),
+    "trial": lambda cells, name: cells.numbers(name, whole=True, required=True),
+    "goal": lambda cells, name: cells.numbers(name, whole=True, required=True),
+    "bonus": lambda cells, name: cells.parsed(name, parse.flag).astype(float),
+    "grid": lambda cells, name: cells.parsed(name, parse.grid, categories=True),
+    "default": lambda cells, name: cells.parsed(name, parse.default),
+    "sequence": lambda cells, name: cells.parsed(name, parse.sequence),
+    "bonus_value": lambda cells, name: cells.numbers(name, least=0).fillna(task.BONUS_VALUE),
+    "points": Cells.numbers,
+    "reward": Cells.numbers,
+    "rt_ms": lambda cells, name: cells.numbers(name, least=0),
+}
+
+
+def require(cells: Cells, names: Iterable[str], remedy: str) -> bool:
+    if missing := [name for name in names if key(name) not in cells]:
+        found = ", ".join(heading[:40] for heading in list(cells.sheet.headings.values())[:50])
+        message = f"missing column{'s' * (len(missing) > 1)} {', '.join(missing)}. Found: {found}. {remedy}"
+        cells.problems.add(cells.sheet.name, message, [cells.sheet.header_row])
+    return not missing
+
+
+def read_table(cells: Cells, columns: Mapping[str, str]) -> pd.DataFrame:
+    """Whichever of our columns the sheet has, then its others. `columns` maps ours to its names."""
+    theirs = {name: key(columns.get(name, name)) for name in COLUMNS}
+    taken = {key(name) for name in columns.values()}
+    present = {name: own for name, own in theirs.items() if own in cells and (name in columns or own not in taken)}
+    table = {name: _READERS[name](cells, own) for name, own in present.items()}
+    for own, heading in cells.sheet.headings.items():
+        if own not in present.values():
+            table[f"{heading}_original" if own in map(key, COLUMNS) else heading] = cells.extra(own)
+    if "sequence" in table:
+        rows = table["sequence"].index.intersection(cells.sheet.short_rows)
+        cut = rows[table["sequence"][rows].str.len() < task.LENGTH]
+        message = "the row is cut short, so it can't be told from a time-out. Give it as many cells as the header."
+        cells.report(present["sequence"], cut, message)
+    return pd.DataFrame(table, index=cells.sheet.cells.index)

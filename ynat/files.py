@@ -1,0 +1,47 @@
+"""Writing files so that a failure leaves the old ones whole, and a spreadsheet runs nothing."""
+
+import re
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_STARTS_FORMULA = r"'*[=+\-@\t\r]"
+# A negative number is no formula, and nor is a grid, whose numbers have only spaces between them.
+_NUMBERS = re.compile(r"-?\d*\.?\d+(e[-+]?\d+)?|-\d+( -?\d+){24}")
+
+
+def escape(text: str) -> str:
+    """
+    >>> escape("=1+1"), escape("-1.62"), unescape(escape("'=a"))
+    ("'=1+1", '-1.62', "'=a")
+    """
+    return f"'{text}" if re.match(_STARTS_FORMULA, text) and not _NUMBERS.fullmatch(text) else text
+
+
+def unescape(text: str) -> str:
+    return text[1:] if text.startswith("'") and re.match(_STARTS_FORMULA, text[1:]) else text
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A temporary path that becomes `path` once the block has ended well."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_table(table: "pd.DataFrame", path: Path) -> None:
+    safe = table.rename(columns=lambda name: escape(str(name)))
+    for name in safe.select_dtypes(exclude=["number", "bool"]):
+        safe[name] = safe[name].astype("category").map(lambda cell: escape(str(cell)), na_action="ignore")
+    with replacing(path) as partial:
+        safe.to_csv(partial, index=False, sep="\t" if path.suffix.lower() == ".tsv" else ",")

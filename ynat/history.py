@@ -1,0 +1,48 @@
+"""Replay a participant's choices through a model's memories."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from ynat.choices import OPTIONS, Choices
+from ynat.model import Model
+
+
+def learned_memories(model: Model) -> list[str]:
+    """The memories that depend on parameters, and so must be replayed for every parameter value."""
+    return [name for name in model.used_memories if model.depends_on([name]) & set(model.priors)]
+
+
+def fixed_features(model: Model, choices: Choices) -> dict[str, np.ndarray]:
+    """Every trials × 36 array that the model uses and that no parameter changes."""
+    features = choices.schedule.features() | {"chosen": choices.chosen[:, None] == OPTIONS}
+    names = [name for name in model.used_memories if name not in learned_memories(model)]
+    features |= {name: path[..., 0] for name, path in replay(model, names, choices, features, {}).items()}
+    return model.derive(features)
+
+
+def replay(
+    model: Model,
+    names: Sequence[str],
+    choices: Choices,
+    features: Mapping[str, np.ndarray],
+    points: Mapping[str, np.ndarray],
+) -> dict[str, np.ndarray]:
+    """The memories `names` before each trial, as trials × 36 × points arrays."""
+    if not names:
+        return {}
+    width = max((len(values) for values in points.values()), default=1)
+    paths = {name: np.empty((len(choices.chosen), len(OPTIONS), width)) for name in names}
+    needed = model.depends_on(names)
+    given = {name: values[..., None] for name, values in features.items() if name in needed}
+    derives = bool(needed - {*given, *names, *points})
+    state = model.blank(names, width)
+    for trial, starts_block in enumerate(choices.schedule.starts_block.tolist()):
+        values = model.recall(state, starts_block)
+        for name in names:
+            paths[name][trial] = values[name]
+        values.update(points)
+        for name, path in given.items():
+            values[name] = path[trial]
+        state = model.learn(names, model.derive(values) if derives else values)
+    return paths

@@ -1,0 +1,1 @@
+"""From choices and a model to a posterior."""

@@ -1,0 +1,95 @@
+"""The paper's procedure: NUTS on a PyMC model, 4 chains of 1,000 + 1,000, then PSIS-LOO."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import arviz as az
+import numpy as np
+import nutpie
+import pymc as pm
+
+from ynat.cache import fingerprint
+from ynat.inference import symbolic
+from ynat.inference.likelihood import Likelihood
+from ynat.inference.posterior import Posterior
+from ynat.inference.psis import MAX_PARETO_K, psis_loo
+from ynat.parallel import workers
+
+CHAINS, TUNE, DRAWS = 4, 1000, 1000
+MAX_R_HAT, LEAST_ESS = 1.01, 400
+
+_compiled: dict[str, Any] = {}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChainPosterior(Posterior):
+    chains: dict[str, np.ndarray]
+    sample_stats: dict[str, np.ndarray]
+
+    def draws(self, likelihood: Likelihood, size: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
+        """The chains, thinned evenly to `size` draws in all."""
+        kept = np.arange(size) * CHAINS * DRAWS // size
+        return {name: values.ravel()[kept] for name, values in self.chains.items()}
+
+
+def pymc_model(likelihood: Likelihood) -> pm.Model:
+    with pm.Model() as model:
+        parameters = {name: prior.to_pymc(name) for name, prior in likelihood.model.priors.items()}
+        data = {name: pm.Data(name, values) for name, values in symbolic.arrays(likelihood).items()}
+        pm.Potential("choices", symbolic.log_probabilities(likelihood.model, parameters, data).sum())
+    return model
+
+
+def sample(compiled: Any, rng: np.random.Generator, **options: Any) -> az.InferenceData:
+    settings = {"draws": DRAWS, "tune": TUNE, "chains": CHAINS, "cores": min(CHAINS, workers())} | options
+    return nutpie.sample(compiled, seed=int(rng.integers(1, 2**31)), progress_bar=False, save_warmup=False, **settings)
+
+
+def diagnose(trace: az.InferenceData, names: list[str]) -> tuple[dict[str, float], list[str]]:
+    """ArviZ's diagnostics at their worst over `names`, and what they say is wrong."""
+    draws = trace["posterior"][names]
+    found = {
+        "r_hat": float(az.rhat(draws).to_dataarray().max()),
+        "ess": float(az.ess(draws).to_dataarray().min()),
+        "divergences": int(trace["sample_stats"]["diverging"].sum()),
+    }
+    faults = {
+        f"R-hat is {found['r_hat']:.3f}": not found["r_hat"] <= MAX_R_HAT,
+        f"only {found['ess']:.0f} effective draws": not found["ess"] >= LEAST_ESS,
+        f"{found['divergences']} divergences": found["divergences"] > 0,
+    }
+    return found, [fault for fault, present in faults.items() if present]
+
+
+def fit_nuts(likelihood: Likelihood, loo: bool, rng: np.random.Generator) -> ChainPosterior:
+    key = fingerprint(likelihood.model)  # compile for the first participant only
+    if key not in _compiled:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # numba's remarks on PyTensor's generated code
+            _compiled[key] = nutpie.compile_pymc_model(pymc_model(likelihood), freeze_model=False)
+    compiled, data = _compiled[key], symbolic.arrays(likelihood)
+    trace = sample(compiled.with_data(**{name: data[name] for name in data.keys() & _shared(compiled)}), rng)
+    names = list(likelihood.model.priors)
+    chains = {name: trace["posterior"][name].to_numpy() for name in names}
+    diagnostics, trouble = diagnose(trace, names)
+    elpd = match = None
+    if loo:
+        efficiency = float(az.ess(chains, method="mean").to_dataarray().mean()) / (CHAINS * DRAWS)
+        elpd, match, pareto_k = psis_loo(likelihood, {name: chains[name].ravel() for name in names}, efficiency)
+        diagnostics |= {"max_pareto_k": float(pareto_k.max()), "high_pareto_k": int((pareto_k > MAX_PARETO_K).sum())}
+    return ChainPosterior(
+        mean={name: float(values.mean()) for name, values in chains.items()},
+        sd={name: float(values.std()) for name, values in chains.items()},
+        log_evidence=np.nan,
+        elpd=elpd,
+        match=match,
+        diagnostics=diagnostics,
+        trouble="; ".join(trouble),
+        chains=chains,
+        sample_stats={name: trace["sample_stats"][name].to_numpy() for name in ("diverging", "energy")},
+    )
+
+
+def _shared(compiled: Any) -> set[str]:
+    return {variable.name for variable in compiled.shared_var_keys}

@@ -1,0 +1,23 @@
+"""Pareto-smoothed importance sampling, the paper's estimate of leave-one-out predictions."""
+
+import warnings
+
+import numpy as np
+
+from ynat.inference.likelihood import Likelihood, Points
+from ynat.inference.sweep import exp, log_sum_exp
+
+MAX_PARETO_K = 0.7
+
+
+def psis_loo(
+    likelihood: Likelihood, draws: Points, efficiency: float = 1.0
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each trial's elpd, posterior mean probability and Pareto k, as `arviz.loo` computes them."""
+    import arviz as az
+
+    log_p = likelihood.pointwise(draws)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)  # overflow where k is huge, which k itself reports
+        log_weights, pareto_k = az.psislw(-log_p, efficiency)
+    return log_sum_exp(log_weights + log_p, axis=1), exp(log_p).mean(axis=1), np.asarray(pareto_k)

@@ -1,0 +1,78 @@
+"""A model's terms as small tables.
+
+A participant has about 11,000 (trial, sequence) pairs, but a term sees few distinct inputs: some 50
+rewards, or some 200 counts. Each term is evaluated once for each distinct input, and the sequences
+of a trial that agree in every term are merged, so a trial's normaliser has a handful of summands.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ynat.history import learned_memories
+from ynat.model import Model, Rule
+
+
+@dataclass(frozen=True)
+class Table:
+    rule: Rule
+    parameters: frozenset[str]
+    inputs: dict[str, np.ndarray]  # the features of each row
+    rows: np.ndarray  # trials × 36: the row that each sequence takes
+    size: int
+
+    @classmethod
+    def of(cls, model: Model, rule: Rule, features: Mapping[str, np.ndarray]) -> "Table":
+        shape = features["chosen"].shape
+        columns = {name: features[name].ravel() for name in rule.needs if name in features}
+        if set(rule.needs) & set(learned_memories(model)):
+            rows = example = np.arange(shape[0] * shape[1])
+        else:
+            rows, example = distinct(list(columns.values()), shape[0] * shape[1])
+        return cls(
+            rule,
+            frozenset(model.depends_on(rule.needs) & set(model.priors)),
+            {name: column[example] for name, column in columns.items()},
+            rows.reshape(shape),
+            len(example),
+        )
+
+
+@dataclass(frozen=True)
+class Summands:
+    """The summands of every trial's normaliser, as rows of the tables stacked in order."""
+
+    rows: np.ndarray  # summands × tables
+    starts: np.ndarray  # trial t owns summands starts[t] to starts[t + 1]
+    slot: np.ndarray  # trials × 36: the summand that each sequence belongs to
+    chosen_rows: np.ndarray  # the distinct rows of the chosen sequences
+    chosen: np.ndarray  # which of those each trial chose
+
+    @classmethod
+    def of(cls, tables: Sequence[Table], chosen: np.ndarray) -> "Summands":
+        trials, options = tables[0].rows.shape
+        offsets = np.cumsum([0] + [table.size for table in tables])
+        stacked = np.stack([table.rows.ravel() + at for table, at in zip(tables, offsets, strict=False)], 1)
+        trial = np.repeat(np.arange(trials), options)
+        slot, example = distinct([trial, *stacked.T], len(trial))
+        picked = stacked[np.arange(trials) * options + chosen]
+        which, first = distinct(list(picked.T), trials)
+        starts = np.searchsorted(trial[example], np.arange(trials + 1))
+        return cls(stacked[example], starts, slot.reshape(trials, options), picked[first], which)
+
+    @property
+    def multiplicity(self) -> np.ndarray:
+        return np.bincount(self.slot.ravel()).astype(float)
+
+
+def distinct(columns: Sequence[np.ndarray], length: int) -> tuple[np.ndarray, np.ndarray]:
+    """Number the distinct rows in order of first appearance, and give one position of each."""
+    codes = np.zeros(length, dtype=np.int64)
+    for column in columns:
+        part, values = pd.factorize(column, use_na_sentinel=False)
+        codes = pd.factorize(codes * len(values) + part)[0] if codes.any() else part
+    example = np.empty(codes.max(initial=-1) + 1, dtype=np.int64)
+    example[codes] = np.arange(length)
+    return codes, example

@@ -1,0 +1,169 @@
+"""What a choice model is. Simulation and every way of fitting are derived from this one definition."""
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ynat.choices import OPTIONS
+from ynat.errors import YnatError, unknown
+from ynat.priors import Prior
+
+LAPSE = "lapse"
+SCHEDULE_FEATURES = ("reward", "points", "goal", "is_das", "option")
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A function whose argument names say what it is to be given."""
+
+    function: Callable[..., Any]
+
+    @cached_property
+    def needs(self) -> tuple[str, ...]:
+        return tuple(inspect.signature(self.function).parameters)
+
+    def __call__(self, values: Mapping[str, Any]) -> Any:
+        return self.function(**{name: values[name] for name in self.needs})
+
+
+@dataclass(frozen=True)
+class Memory:
+    """A number for each sequence that is carried from trial to trial.
+
+    After each completed trial, `update` returns the new value. It may ask for `chosen`, for any
+    feature, parameter or memory, and for its own last value. Sequences run along axis 0.
+    """
+
+    update: Callable[..., Any]
+    start: float = 0.0
+    per_block: bool = False
+
+
+BUILT_IN_MEMORIES = {
+    "count": Memory(lambda count, chosen: count + chosen),
+    "tried": Memory(lambda tried, chosen: np.maximum(tried, chosen), per_block=True),
+    "last": Memory(lambda chosen: 1.0 * chosen),
+}
+# `known_reward` is 0 for every untried sequence, so that fitting can treat them all as one.
+DERIVED_FEATURES = {
+    "known": Rule(lambda tried, is_das: tried + is_das > 0),
+    "known_reward": Rule(lambda known, reward: known * reward),
+}
+FEATURES = (*SCHEDULE_FEATURES, *BUILT_IN_MEMORIES, *DERIVED_FEATURES)
+
+
+@dataclass(frozen=True)
+class Model:
+    """Sequence a is chosen with probability proportional to exp(sum of the terms at a).
+
+    A term is an element-wise NumPy function of parameters, features and memories, which it asks for
+    by name. A parameter called `lapse` is the share of choices made uniformly at random.
+
+    >>> from ynat import Gamma
+    >>> Model("Greedy", {"beta": Gamma(2, 20)}, [lambda reward, beta: beta * reward]).parameters
+    ('beta',)
+    """
+
+    name: str
+    priors: Mapping[str, Prior]
+    terms: Sequence[Callable[..., Any]]
+    memories: Mapping[str, Memory] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for name, prior in self.priors.items():
+            if not isinstance(prior, Prior):
+                raise YnatError(f"{self.name}: the prior of {name} must be one like ynat.Gamma(3, 1).")
+        names = [*FEATURES, *self.priors, *self.memories]
+        for name in names:
+            if names.count(name) > 1 or name == "chosen":
+                raise YnatError(f"{self.name}: the name {name!r} is taken. Rename your parameter or memory.")
+        for rules, allowed in ((self.rules, names), (self._updates.values(), [*names, "chosen"])):
+            for name in (name for rule in rules for name in rule.needs if name not in allowed):
+                raise unknown(f"argument in {self.name}:", name, allowed)
+        if unused := set(self.priors) - self.inputs - {LAPSE}:
+            raise YnatError(f"{self.name}: no term uses {', '.join(sorted(unused))}. Remove the prior.")
+        if LAPSE in self.priors and self.priors[LAPSE].bounds != (0, 1):
+            raise YnatError(f"{self.name}: lapse is a share, so give it a Beta or LogitNormal prior.")
+
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        return tuple(self.priors)
+
+    @cached_property
+    def rules(self) -> list[Rule]:
+        return [Rule(term) for term in self.terms] or [Rule(lambda: 0.0)]
+
+    @cached_property
+    def _updates(self) -> dict[str, Rule]:
+        return {name: Rule(memory.update) for name, memory in {**BUILT_IN_MEMORIES, **self.memories}.items()}
+
+    def depends_on(self, names: Iterable[str]) -> set[str]:
+        """`names`, and everything that they are computed from."""
+        sources = {**self._updates, **DERIVED_FEATURES}
+        found, waiting = set(), list(names)
+        while waiting:
+            if (name := waiting.pop()) not in found:
+                found.add(name)
+                waiting.extend(sources[name].needs if name in sources else ())
+        return found
+
+    @cached_property
+    def inputs(self) -> set[str]:
+        return self.depends_on(name for rule in self.rules for name in rule.needs)
+
+    @cached_property
+    def used_memories(self) -> dict[str, Memory]:
+        everything = {**BUILT_IN_MEMORIES, **self.memories}
+        return {name: memory for name, memory in everything.items() if name in self.inputs}
+
+    def derive(self, values: dict[str, Any]) -> dict[str, Any]:
+        """Add to `values` the features that follow from it."""
+        for name, rule in DERIVED_FEATURES.items():
+            if name in self.inputs and name not in values and all(need in values for need in rule.needs):
+                values[name] = rule(values)
+        return values
+
+    def recall(self, state: Mapping[str, Any], starts_block: Any) -> dict[str, Any]:
+        """The memories as a trial begins."""
+        memories = self.used_memories
+        if starts_block is False:
+            return dict(state)
+        return {
+            name: np.where(starts_block, memories[name].start, value) if memories[name].per_block else value
+            for name, value in state.items()
+        }
+
+    def learn(self, names: Iterable[str], values: Mapping[str, Any]) -> dict[str, Any]:
+        """The memories `names` after the choice in `values`."""
+        return {name: self._updates[name](values) for name in names}
+
+    def blank(self, names: Iterable[str], width: int) -> dict[str, np.ndarray]:
+        return {name: np.full((len(OPTIONS), width), float(self.used_memories[name].start)) for name in names}
+
+    def probabilities(self, values: Mapping[str, Any], shape: tuple[int, ...]) -> np.ndarray:
+        """Choice probabilities of the given shape, with the sequences along axis 0."""
+        log_weight = sum((rule(values) for rule in self.rules), np.zeros(shape))
+        weight = np.exp(log_weight - log_weight.max(axis=0))
+        if np.isnan(weight).any():
+            raise self.undefined()
+        return np.exp(with_lapse(log_weight - log_weight.max(axis=0) - np.log(weight.sum(axis=0)), values))
+
+    def undefined(self) -> YnatError:
+        return YnatError(
+            f"A term of {self.name} is not a finite number. Look for the logarithm of 0 or of a negative "
+            "number, and add a small constant as the paper's models do."
+        )
+
+    def with_priors(self, **priors: Prior) -> "Model":
+        """The same model under other priors. Priors for parameters that it lacks are ignored."""
+        return replace(self, priors={name: priors.get(name, old) for name, old in self.priors.items()})
+
+
+def with_lapse(log_probability: Any, values: Mapping[str, Any]) -> Any:
+    if LAPSE not in values:
+        return log_probability
+    return np.log((1 - values[LAPSE]) * np.exp(log_probability) + values[LAPSE] / len(OPTIONS))

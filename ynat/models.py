@@ -1,0 +1,52 @@
+"""The paper's four models."""
+
+import numpy as np
+from numpy import ndarray as Array
+
+from ynat.errors import unknown
+from ynat.model import Model
+from ynat.priors import Beta, Gamma
+
+# The authors add this constant so that a reward of 0 keeps a tiny probability. The paper omits it.
+FLOOR = 1e-10
+
+H, BETA, R0, B_DAS = Beta(3, 3), Gamma(3, 1), Gamma(55, 0.75), Gamma(3, 0.1)
+
+
+def proxy_value(known: Array, known_reward: Array, r0: Array, beta: Array) -> Array:
+    """Equations 3 and 4: the reward of a known sequence, else R0, to the power beta."""
+    return beta * np.log(np.where(known, known_reward, r0) + FLOOR)
+
+
+def repetition(count: Array, h: Array) -> Array:
+    """Equations 5 to 8: how often a sequence was chosen, on top of an initial count of 1/h."""
+    return np.log(1 / h + count)
+
+
+def biased_value(
+    known: Array, known_reward: Array, is_das: Array, r0: Array, beta: Array, b_das: Array
+) -> Array:
+    """Equations 11 and 12: the same value, with a constant added to the DAS's reward."""
+    return proxy_value(known, known_reward + is_das * b_das, r0, beta)
+
+
+def true_value(reward: Array, beta: Array) -> Array:
+    """Equation 15: log(reward ** beta + FLOOR), written so that a large beta can't overflow."""
+    power = beta * np.log(np.maximum(reward, FLOOR))
+    return np.where(reward > 0, np.logaddexp(power, np.log(FLOOR)), np.log(FLOOR))
+
+
+EVPRM = Model("EVPRM", {"h": H, "beta": BETA, "r0": R0}, [proxy_value, repetition])
+EVPBM = Model("EVPBM", {"beta": BETA, "r0": R0, "b_das": B_DAS}, [biased_value])
+EVPM = Model("EVPM", {"beta": BETA, "r0": R0}, [proxy_value])
+EVM = Model("EVM", {"beta": BETA}, [true_value])
+
+MODELS = {model.name: model for model in (EVPRM, EVPBM, EVPM, EVM)}
+
+
+def as_model(model: Model | str) -> Model:
+    if isinstance(model, Model):
+        return model
+    if str(model).strip().upper() not in MODELS:
+        raise unknown("model", model, MODELS)
+    return MODELS[model.strip().upper()]

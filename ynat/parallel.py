@@ -1,0 +1,44 @@
+"""The one parallel map. It runs on whatever joblib backend is active, Dask included."""
+
+import os
+import zlib
+from collections.abc import Callable, Iterable, Sequence
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+import joblib
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from ynat.errors import YnatError
+
+Item, Result = TypeVar("Item"), TypeVar("Result")
+
+# The command line puts a progress bar here. It is given the results, their number and a label.
+tracker: ContextVar[Callable[[Iterable[Any], int, str], Iterable[Any]]] = ContextVar(
+    "tracker", default=lambda results, total, label: results
+)
+
+
+def workers() -> int:
+    wanted = os.environ.get("YNAT_WORKERS") or str(joblib.cpu_count())
+    if not wanted.isdecimal() or int(wanted) < 1:
+        raise YnatError(f"YNAT_WORKERS must be a whole number from 1, not {wanted!r}.")
+    return int(wanted)
+
+
+def parallel_map(
+    function: Callable[[Item], Result], items: Sequence[Item], label: str = "", threads: bool = False
+) -> list[Result]:
+    """`function` of each item, in order. Threads start at once but share Python's lock."""
+    on_cluster = "dask" in type(joblib.parallel.get_active_backend()[0]).__module__
+    jobs = -1 if on_cluster else max(1, min(workers(), len(items)))
+    run = joblib.Parallel(jobs, prefer="threads" if threads else "processes", return_as="generator")
+    # One BLAS thread each: more only compete, and they would change the order of sums.
+    with threadpool_limits(1):
+        return list(tracker.get()(run(map(joblib.delayed(function), items)), len(items), label))
+
+
+def stream(seed: int, *labels: object) -> np.random.Generator:
+    """Random numbers that depend on the seed and the labels, and not on order or on workers."""
+    return np.random.default_rng([seed, *(zlib.crc32(str(label).encode()) for label in labels)])

@@ -1,0 +1,41 @@
+"""Parameter recovery: simulate agents, fit them, and set the estimates beside the truth."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from ynat.inference.fit import fit
+from ynat.model import Model
+from ynat.simulation import simulate
+
+
+def recover(
+    model: Model | str,
+    participants: int | None = None,
+    *,
+    parameters: Mapping[str, Any] | pd.DataFrame | None = None,
+    design: pd.DataFrame | None = None,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """One row an agent and parameter, with `true`, `mean` and `sd`. The arguments are `simulate`'s.
+
+    >>> list(recover("EVM", 2).columns)
+    ['participant', 'parameter', 'true', 'mean', 'sd', 'converged']
+    """
+    agents = simulate(model, participants, parameters=parameters, design=design, seed=seed)
+    result = fit(agents, model, seed=seed, loo=False)
+    both = result.summary.set_index("participant").join(agents.filter(regex="^true_").groupby(agents.participant).first())
+    parts = [
+        pd.DataFrame(
+            {
+                "parameter": name,
+                "true": both[f"true_{name}"],
+                "mean": both[f"{name}_mean"],
+                "sd": both[f"{name}_sd"],
+                "converged": both["converged"],
+            }
+        )
+        for name in result.model.priors
+    ]
+    return pd.concat(parts).reset_index()

@@ -1,0 +1,99 @@
+"""Agents that play a design by a model's rule."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ynat import task
+from ynat.choices import OPTIONS, Schedule
+from ynat.design import generate_design
+from ynat.errors import YnatError, unknown
+from ynat.model import Model
+from ynat.models import as_model
+
+DESIGN_COLUMNS = ("block", "trial", "goal", "bonus", "bonus_value", "grid", "default")
+MAX_TRIALS = 5_000_000
+COHORT = 70
+
+
+def play(
+    model: Model, schedule: Schedule, parameters: Mapping[str, np.ndarray], agents: int, rng: np.random.Generator
+) -> Iterator[tuple[dict[str, Any], np.ndarray, np.ndarray]]:
+    """For each trial: what the agents saw, their choice probabilities (36 × agents) and their choices."""
+    features, state = schedule.features(), model.blank(model.used_memories, agents)
+    for trial, starts_block in enumerate(schedule.starts_block.tolist()):
+        seen = {name: values[trial, :, None] for name, values in features.items()}
+        values = model.derive({**seen, **parameters, **model.recall(state, starts_block)})
+        probabilities = model.probabilities(values, (len(OPTIONS), agents))
+        chosen = (probabilities.cumsum(axis=0)[:-1] < rng.random(agents)).sum(axis=0)
+        yield values, probabilities, chosen
+        state = model.learn(state, {**values, "chosen": OPTIONS[:, None] == chosen})
+
+
+def simulate(
+    model: Model | str,
+    participants: int | None = None,
+    *,
+    parameters: Mapping[str, Any] | pd.DataFrame | None = None,
+    design: pd.DataFrame | None = None,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """A trial table of simulated agents, with their true parameters as columns `true_<name>`.
+
+    A parameter is drawn from its prior unless `parameters` gives one value, or one for each agent.
+    An agents × 36 array gives each agent a value for each sequence. Without a design, one is
+    generated from the seed. Agents never time out and have no reaction times.
+
+    >>> simulate("EVPM", 2, parameters={"beta": 5}).shape
+    (640, 12)
+    """
+    model, rng = as_model(model), np.random.default_rng(seed)
+    given = {name: np.asarray(value, float) for name, value in dict({} if parameters is None else parameters).items()}
+    if participants is None:
+        participants = max((len(value) for value in given.values() if value.ndim), default=COHORT)
+    design = generate_design(seed) if design is None else design
+    design = design[[name for name in DESIGN_COLUMNS if name in design]].sort_values(["block", "trial"])
+    if design.duplicated(["block", "trial"]).any():
+        raise YnatError("The design lists a trial twice. To simulate, give one participant's design.")
+    if not 1 <= participants * len(design) <= MAX_TRIALS:
+        raise YnatError(f"Simulate from 1 to {MAX_TRIALS // len(design):,} participants on this design.")
+    truth = {name: prior.sample(participants, rng) for name, prior in model.priors.items()}
+    for name, value in given.items():
+        truth[name] = _checked(model, name, value, participants)
+
+    schedule = Schedule.of(design)
+    by_option = {name: value.T for name, value in truth.items()}
+    chosen = np.array([step[2] for step in play(model, schedule, by_option, participants, rng)]).T
+    points = task.sequence_points(schedule.grids)[schedule.layout, chosen] + task.point_noise(chosen.shape, rng)
+    reward = task.reward(points, schedule.goal) + task.bonus_paid(schedule.bonus * (chosen == schedule.das), rng)
+
+    agent = np.repeat(np.arange(participants), len(design))
+    names = pd.array([f"sim{number:0{len(str(participants))}}" for number in range(1, participants + 1)], "str")
+    trials = design.astype({"grid": "category"}).iloc[np.tile(np.arange(len(design)), participants)]
+    trials = trials.reset_index(drop=True).assign(
+        sequence=pd.array(task.SEQUENCES, "str").take(chosen.ravel()),
+        points=points.ravel().astype(float),
+        reward=reward.ravel(),
+        **{f"true_{name}": value[agent] for name, value in truth.items() if value.ndim == 1},
+    )
+    trials.insert(0, "participant", names.take(agent))
+    return trials
+
+
+def _checked(model: Model, name: str, value: np.ndarray, participants: int) -> np.ndarray:
+    if name not in model.priors:
+        raise unknown(f"parameter of {model.name}:", name, model.priors)
+    low, high = model.priors[name].bounds
+    if not (np.isfinite(value) & (value >= low) & (value <= high)).all():
+        raise YnatError(f"{name} must be a finite number from {low:g} to {high:g}.")
+    if value.ndim and len(value) != participants:
+        raise YnatError(f"{name} has {len(value)} values for {participants} participants.")
+    # The limit from above stands in for 0, so that h = 0 means no repetition bias.
+    return np.broadcast_to(np.maximum(value, low + 1e-100), (participants, *value.shape[1:]))
+
+
+def simulated_cohort(seed: int = 0) -> pd.DataFrame:
+    """The stand-in for real data: 70 EVPRM agents from the priors, on a generated design."""
+    return simulate("EVPRM", COHORT, seed=seed)
