@@ -1,0 +1,27 @@
+# The site is flat: each name is a file in book/ or notebooks/.
+format: jb-book
+root: index
+parts:
+  - caption: The replication
+    chapters:
+      - file: task
+      - file: behaviour
+      - file: models
+      - file: fitting
+      - file: comparison
+      - file: individuals
+      - file: predictions
+      - file: recovery
+      - file: scorecard
+      - file: groups
+  - caption: Beyond the paper
+    chapters:
+      - file: distinguishing
+      - file: population
+      - file: behaving
+  - caption: Manual
+    chapters:
+      - file: own-data
+      - file: commands
+      - file: methods
+      - file: provenance

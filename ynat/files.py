@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ynat.errors import YnatError
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -40,6 +42,8 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_table(table: "pd.DataFrame", path: Path) -> None:
+    if path.suffix.lower() in (".xlsx", ".xls"):
+        raise YnatError(f"Tables are written as text, which Excel opens too. Name the file {path.stem}.csv.")
     safe = table.rename(columns=lambda name: escape(str(name)))
     for name in safe.select_dtypes(exclude=["number", "bool"]):
         safe[name] = safe[name].astype("category").map(lambda cell: escape(str(cell)), na_action="ignore")

@@ -2,22 +2,17 @@
 
 import os
 import zlib
-from collections.abc import Callable, Iterable, Sequence
-from contextvars import ContextVar
-from typing import Any, TypeVar
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import joblib
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ynat.errors import YnatError
+from ynat.progress import tracker
 
 Item, Result = TypeVar("Item"), TypeVar("Result")
-
-# The command line puts a progress bar here. It is given the results, their number and a label.
-tracker: ContextVar[Callable[[Iterable[Any], int, str], Iterable[Any]]] = ContextVar(
-    "tracker", default=lambda results, total, label: results
-)
 
 
 def workers() -> int:

@@ -11,7 +11,7 @@ from ynat.choices import OPTIONS, Schedule
 from ynat.design import generate_design
 from ynat.errors import YnatError, unknown
 from ynat.model import Model
-from ynat.models import as_model
+from ynat.models import MODELS, as_model
 
 DESIGN_COLUMNS = ("block", "trial", "goal", "bonus", "bonus_value", "grid", "default")
 MAX_TRIALS = 5_000_000
@@ -97,3 +97,7 @@ def _checked(model: Model, name: str, value: np.ndarray, participants: int) -> n
 def simulated_cohort(seed: int = 0) -> pd.DataFrame:
     """The stand-in for real data: 70 EVPRM agents from the priors, on a generated design."""
     return simulate("EVPRM", COHORT, seed=seed)
+
+
+def is_simulated(trials: pd.DataFrame) -> bool:
+    return any(f"true_{name}" in trials for model in MODELS.values() for name in model.priors)

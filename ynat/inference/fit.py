@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,6 +13,7 @@ import pandas as pd
 from ynat.choices import Choices, choices_of
 from ynat.data.read import read_trials
 from ynat.errors import ConvergenceWarning, YnatError, unknown
+from ynat.files import replacing
 from ynat.inference.ensemble import fit_ensemble
 from ynat.inference.lattice import MAX_PARAMETERS, fit_lattice
 from ynat.inference.likelihood import Likelihood
@@ -19,7 +21,8 @@ from ynat.inference.posterior import Posterior
 from ynat.inference.psis import MAX_PARETO_K, psis_loo
 from ynat.model import Model
 from ynat.models import as_model
-from ynat.parallel import parallel_map, stream, tracker
+from ynat.parallel import parallel_map, stream
+from ynat.progress import tracker
 
 if TYPE_CHECKING:
     import arviz
@@ -100,7 +103,7 @@ class Fit:
 
     def to_arviz(self) -> "arviz.InferenceData":
         """4 × 1,000 draws of each parameter, by participant. NUTS adds its sample statistics."""
-        import arviz
+        from ynat.inference.arviz import az
 
         people = list(self.posteriors)
         drawn = parallel_map(self.draws, people, "Drawing", threads=True)
@@ -111,7 +114,7 @@ class Fit:
             if parts and parts[0]
         }
         dims = {name: ["participant"] for group in groups.values() for name in group}
-        return arviz.from_dict(**groups, coords={"participant": people}, dims=dims)
+        return az.from_dict(**groups, coords={"participant": people}, dims=dims)
 
     def _by_trial(self, parts: list[dict]) -> pd.DataFrame:
         chosen = [self.choices[participant] for participant in self.posteriors]
@@ -161,6 +164,11 @@ def fit(
     for complaint in complaints(result):
         warnings.warn(complaint, ConvergenceWarning, stacklevel=2)
     return result
+
+
+def save_draws(result: Fit, folder: Path) -> None:
+    with replacing(folder / f"draws_{result.model.name}.nc") as partial:
+        result.to_arviz().to_netcdf(str(partial))
 
 
 def complaints(result: Fit) -> list[str]:

@@ -4,17 +4,20 @@ import warnings
 from dataclasses import dataclass
 from typing import Any
 
-import arviz as az
 import numpy as np
-import nutpie
-import pymc as pm
 
 from ynat.cache import fingerprint
 from ynat.inference import symbolic
+from ynat.inference.arviz import az
 from ynat.inference.likelihood import Likelihood
 from ynat.inference.posterior import Posterior
 from ynat.inference.psis import MAX_PARETO_K, psis_loo
 from ynat.parallel import workers
+
+# isort: split
+# These import ArviZ too, so they come after the safe import of it.
+import nutpie
+import pymc as pm
 
 CHAINS, TUNE, DRAWS = 4, 1000, 1000
 MAX_R_HAT, LEAST_ESS = 1.01, 400
@@ -41,6 +44,12 @@ def pymc_model(likelihood: Likelihood) -> pm.Model:
     return model
 
 
+def compile_model(model: pm.Model) -> Any:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # numba's remarks on PyTensor's generated code
+        return nutpie.compile_pymc_model(model, freeze_model=False)
+
+
 def sample(compiled: Any, rng: np.random.Generator, **options: Any) -> az.InferenceData:
     settings = {"draws": DRAWS, "tune": TUNE, "chains": CHAINS, "cores": min(CHAINS, workers())} | options
     return nutpie.sample(compiled, seed=int(rng.integers(1, 2**31)), progress_bar=False, save_warmup=False, **settings)
@@ -65,11 +74,9 @@ def diagnose(trace: az.InferenceData, names: list[str]) -> tuple[dict[str, float
 def fit_nuts(likelihood: Likelihood, loo: bool, rng: np.random.Generator) -> ChainPosterior:
     key = fingerprint(likelihood.model)  # compile for the first participant only
     if key not in _compiled:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # numba's remarks on PyTensor's generated code
-            _compiled[key] = nutpie.compile_pymc_model(pymc_model(likelihood), freeze_model=False)
+        _compiled[key] = compile_model(pymc_model(likelihood))
     compiled, data = _compiled[key], symbolic.arrays(likelihood)
-    trace = sample(compiled.with_data(**{name: data[name] for name in data.keys() & _shared(compiled)}), rng)
+    trace = sample(compiled.with_data(**{name: data[name] for name in data.keys() & compiled.shared_data.keys()}), rng)
     names = list(likelihood.model.priors)
     chains = {name: trace["posterior"][name].to_numpy() for name in names}
     diagnostics, trouble = diagnose(trace, names)
@@ -89,7 +96,3 @@ def fit_nuts(likelihood: Likelihood, loo: bool, rng: np.random.Generator) -> Cha
         chains=chains,
         sample_stats={name: trace["sample_stats"][name].to_numpy() for name in ("diverging", "energy")},
     )
-
-
-def _shared(compiled: Any) -> set[str]:
-    return {variable.name for variable in compiled.shared_var_keys}

@@ -14,7 +14,7 @@ def psis_loo(
     likelihood: Likelihood, draws: Points, efficiency: float = 1.0
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each trial's elpd, posterior mean probability and Pareto k, as `arviz.loo` computes them."""
-    import arviz as az
+    from ynat.inference.arviz import az
 
     log_p = likelihood.pointwise(draws)
     with warnings.catch_warnings():

@@ -1,0 +1,1 @@
+"""From notebooks to the site, and what the notebooks use to speak."""

@@ -1,0 +1,63 @@
+"""One look for every figure. The colours are Okabe and Ito's, which colour-blind readers can tell apart."""
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+BLUE, ORANGE, GREEN, PINK, SKY, RED, GREY, INK = (
+    *("#0072B2", "#E69F00", "#009E73", "#CC79A7"),
+    *("#56B4E9", "#D55E00", "#999999", "#222222"),
+)
+COLOURS = {"EVPRM": BLUE, "EVPBM": ORANGE, "EVPM": GREEN, "EVM": PINK}
+MARKERS = {"EVPRM": "o", "EVPBM": "s", "EVPM": "^", "EVM": "D"}
+WIDTH = 7.5
+
+
+def apply() -> None:
+    mpl.rcParams.update(
+        {
+            "axes.prop_cycle": mpl.cycler(color=[BLUE, ORANGE, GREEN, PINK, SKY, RED, GREY]),
+            "axes.spines.right": False,
+            "axes.spines.top": False,
+            "axes.titlelocation": "left",
+            "axes.titlesize": 10,
+            "axes.formatter.use_mathtext": False,
+            "figure.constrained_layout.use": True,
+            "font.size": 9.5,
+            "legend.fontsize": 8.5,
+            "legend.frameon": False,
+            "lines.markersize": 4,
+            "savefig.dpi": 190,
+            "savefig.facecolor": "white",  # legible on the dark theme too
+            "text.parse_math": False,  # a $ in a user's label is not maths
+            "xtick.labelsize": 8.5,
+            "ytick.labelsize": 8.5,
+        }
+    )
+
+
+def panels(rows: int = 1, columns: int = 1, height: float = 2.7, **options: object) -> tuple[Figure, np.ndarray]:
+    """A figure as wide as the text, and a flat array of its axes, lettered if there are several."""
+    figure = Figure(figsize=(WIDTH, height))
+    axes = np.ravel(figure.subplots(rows, columns, **options))  # type: ignore[call-overload]
+    for letter, axis in zip("ABCDEFGHIJKLMNOP", axes if len(axes) > 1 else (), strict=False):
+        axis.set_title(letter, fontweight="bold")
+    return figure, axes
+
+
+def scatter(axis: Axes, x: pd.Series, y: pd.Series, colour: str = BLUE, size: float = 14) -> None:
+    """Points with their least-squares line."""
+    both = pd.DataFrame({"x": x, "y": y}).dropna()
+    axis.scatter(both.x, both.y, s=size, color=colour, alpha=0.7, linewidths=0, zorder=2)
+    if both.empty:
+        absent(axis)
+    elif len(both) > 2 and both.x.std() > 1e-12:
+        ends = np.array([both.x.min(), both.x.max()])
+        axis.plot(ends, np.polynomial.Polynomial.fit(both.x, both.y, 1)(ends), color=INK, linewidth=1.4, zorder=3)
+
+
+def absent(axis: Axes, text: str = "no data") -> None:
+    axis.text(0.5, 0.5, text, transform=axis.transAxes, ha="center", color=GREY)
+    axis.set(xticks=[], yticks=[])
