@@ -16,12 +16,17 @@ parts:
       - file: groups
   - caption: Beyond the paper
     chapters:
+      - file: new-model
+      - file: robustness
       - file: distinguishing
       - file: population
       - file: behaving
+      - file: taste
+      - file: refined
   - caption: Manual
     chapters:
       - file: own-data
       - file: commands
+      - file: python
       - file: methods
       - file: provenance

@@ -54,6 +54,8 @@ def _content(value: Any, inside: tuple[Any, ...]) -> Any:
     """`value` as plain data. A function counts with its code and every value that it refers to."""
     if value is None or isinstance(value, str | bytes | int | float):
         return value
+    if hasattr(type(value), "cache_key"):
+        return value.cache_key
     if isinstance(value, ModuleType):
         return value.__name__
     if isinstance(value, pd.DataFrame | pd.Series):

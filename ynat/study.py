@@ -22,6 +22,8 @@ from ynat.model import Model
 from ynat.settings import Settings
 from ynat.simulation import DESIGN_COLUMNS, is_simulated, simulate
 
+MAX_NUMBERED_GROUPS = 5  # a numeric column with more different values is a score
+
 
 @dataclass(frozen=True)
 class Study:
@@ -47,8 +49,8 @@ class Study:
         return study
 
     @cached_property
-    def key(self) -> str:
-        return fingerprint((self.settings.without_paths().model_dump(exclude={"parts"}), self.sources))
+    def cache_key(self) -> str:
+        return fingerprint((self.settings.without_paths().model_dump(exclude={"parts"}), self.sources, list(self.participants)))
 
     @property
     def is_paper(self) -> bool:
@@ -74,6 +76,13 @@ class Study:
     @cached_property
     def participants(self) -> pd.Index:
         return pd.Index(self.trials["participant"].unique(), name="participant")
+
+    def at_most(self, count: int) -> "Study":
+        """The study of no more than `count` participants, taken at even steps through the list."""
+        if count >= len(self.participants):
+            return self
+        kept = self.participants[np.linspace(0, len(self.participants) - 1, count).astype(int)]
+        return Study(self.settings, self.sources, self.everyone[self.everyone["participant"].isin(kept)])
 
     def annotated(self, trials: pd.DataFrame | None = None) -> pd.DataFrame:
         """Trials with `completed`, `das`, and the `half` and `segment` (from 1) of their block."""
@@ -124,7 +133,7 @@ class Study:
 
     @cached_property
     def group(self) -> pd.Series | None:
-        """Each participant's value of the column that the `group` setting names."""
+        """Each participant's value of the `group` column: a score as a number, a group as text."""
         if not self.settings.group:
             return None
         own = {key(name): name for name in self.everyone if name not in COLUMNS}
@@ -133,7 +142,10 @@ class Study:
         values = self.everyone.groupby("participant")[own[key(self.settings.group)]]
         if len(mixed := values.nunique().loc[lambda count: count > 1]):
             raise YnatError(f"The group column changes within participant {mixed.index[0]!r}. It needs one value each.")
-        return values.first().reindex(self.participants)
+        known = values.first().reindex(self.participants)
+        if pd.api.types.is_numeric_dtype(known) and known.nunique() > MAX_NUMBERED_GROUPS:
+            return known
+        return known.map(lambda value: f"{value:g}" if isinstance(value, float) else str(value), "ignore").astype("str")
 
     @property
     def models(self) -> dict[str, Model]:

@@ -76,7 +76,7 @@ def _key(source: Source, study: Study) -> tuple:
     code = [re.findall(r"^```\{code-cell\}.*?^```$", page.text, re.M | re.S) for page in read]
     facts = [path.read_bytes() for path in sorted((ROOT / "book" / "paper").glob("*.csv"))]
     titles = [study.settings.parts, *(page.title for page in read)] if source.summarises else []
-    return source.name, code, facts, titles, study.key, code_hash(presentation=True)
+    return source.name, code, facts, titles, study.cache_key, code_hash(presentation=True)
 
 
 def _run(source: Source, study: Study) -> list[list[NotebookNode]]:

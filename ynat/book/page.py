@@ -41,9 +41,18 @@ class Page:
     def size(self, full: int, quick: int) -> int:
         return quick if self.study.settings.quick else full
 
-    def fit(self, model: Model | str, method: str | None = None) -> Fit:
-        """The participants' fit. If it has not converged, the page says so."""
-        result = self.study.fit(model, method)
+    def some(self, full: int, quick: int) -> Study:
+        """The study, cut down if it has more participants than a slow analysis needs. The page says so."""
+        some = self.study.at_most(self.size(full, quick))
+        if some is not self.study:
+            why = "this is a quick build" if self.study.settings.quick else "more would only cost time"
+            count = f"{len(some.participants)} of the {len(self.study.participants):,} participants"
+            self.note(f"This page uses {count}, taken at even steps through the list, because {why}.")
+        return some
+
+    def fit(self, model: Model | str, method: str | None = None, of: Study | None = None) -> Fit:
+        """The participants' fit, or that `of` some of them. If it has not converged, the page says so."""
+        result = (of or self.study).fit(model, method)
         self.vouch(result.summary, result.model.name)
         for complaint in complaints(result):
             if "Pareto" in complaint:
@@ -73,7 +82,8 @@ class Page:
             self.note(f"This is a quick build, with {what}.")
 
     def answer(self, *sentences: str) -> None:
-        """The chapter's result. It appears at the top of the page, and on the front page."""
+        """The chapter's result. It appears at the top of the page, and its first part on the front page."""
+        self._record["headline"] = sentences[0]
         self._record["answer"] = " ".join(filter(None, sentences))
         self._top.update(Markdown(f"> **In short.** {self._record['answer']}"))
 

@@ -32,14 +32,14 @@ def render(notebooks: dict[str, NotebookNode], extras: dict[str, bytes], study: 
 
     # Sphinx warns about a page only when it rebuilds it, so a failed or interrupted build starts afresh.
     clean, command = workshop / "rendered", ["build", str(stage), "--path-output", str(workshop), "-W", "--keep-going", "-q"]
-    if not clean.exists() or clean.read_text() != study.key:
+    if not clean.exists() or clean.read_text() != study.cache_key:
         _sync({}, output)
     clean.unlink(missing_ok=True)
     run = "from jupyter_book.cli.main import main; main()"
     done = subprocess.run([sys.executable, "-c", run, *command], capture_output=True, text=True, check=False)
     if done.returncode:
         raise YnatError(f"Jupyter Book could not render the site:\n{done.stderr.split('Traceback')[0] or done.stderr}")
-    clean.write_text(study.key)
+    clean.write_text(study.cache_key)
     return output / "html"
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from ynat.inference.likelihood import Likelihood
 from ynat.inference.mixture import Mixture
 from ynat.inference.posterior import Posterior, moments
-from ynat.inference.sweep import exp, log_sum_exp
+from ynat.inference.sweep import log_sum_exp
 
 SCATTER, WALKERS, STEPS_PER_PARAMETER = 2000, 128, 14
 PARTS, ADAPTATIONS, ADAPTATION_DRAWS = 10, 3, 1500
@@ -107,7 +107,7 @@ def _curvature(log_density: LogDensity, centres: np.ndarray, width: np.ndarray) 
 
 
 def _effective_size(log_weight: np.ndarray) -> np.ndarray:
-    weight = exp(log_weight - log_weight.max(axis=-1, keepdims=True))
+    weight = np.exp(log_weight - log_weight.max(axis=-1, keepdims=True))
     return weight.sum(axis=-1) ** 2 / (weight**2).sum(axis=-1)
 
 
@@ -132,13 +132,13 @@ class _Pool:
 
     def per_trial(self) -> np.ndarray:
         """Each trial's elpd, posterior mean probability, and leave-one-out effective size."""
-        parts, mass = [], exp(self.log_mass)
+        parts, mass = [], np.exp(self.log_mass)
         for start in range(0, len(self.batches[0][2]), 16):
             log_p = np.hstack([batch[2][start : start + 16] for batch in self.batches]).astype(float)
             top = (self.log_mass - log_p).max(axis=1)
-            weight = exp(self.log_mass - log_p - top[:, None])
+            weight = np.exp(self.log_mass - log_p - top[:, None])
             total = weight.sum(axis=1)
-            parts.append([-np.log(total) - top, exp(log_p) @ mass, total**2 / (weight**2).sum(axis=1)])
+            parts.append([-np.log(total) - top, np.exp(log_p) @ mass, total**2 / (weight**2).sum(axis=1)])
         return np.hstack(parts)
 
 
@@ -172,7 +172,7 @@ def fit_ensemble(likelihood: Likelihood, loo: bool, rng: np.random.Generator) ->
     effective = float(_effective_size(pool.log_mass))
     if effective < LEAST_ESS:
         trouble.append(f"only {effective:.0f} effective draws")
-    points, mass = target.points(pool.x), exp(pool.log_mass)
+    points, mass = target.points(pool.x), np.exp(pool.log_mass)
     summary = {name: moments(values, mass) for name, values in points.items()}
     kept = mass > 1e-4 / len(mass)
     return WeightedPosterior(

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import gammaln
 
-from ynat.inference.sweep import exp, log_sum_exp
+from ynat.inference.sweep import log_sum_exp
 
 FREEDOM = 6  # tails heavier than any posterior's, so that the weights stay bounded
 SMALLEST_SHARE = 0.004  # a light mode keeps enough draws to be measured
@@ -43,11 +43,11 @@ class Mixture:
         parts = self._log_parts(x)
         parts += log_weight - log_sum_exp(parts, axis=0)
         log_shares = log_sum_exp(parts, axis=1)
-        weights = exp(parts - log_shares[:, None])
+        weights = np.exp(parts - log_shares[:, None])
         support = 1 / (weights**2).sum(axis=1)
         centres = weights @ x
         offsets = x - centres[:, None]
         scatters = np.swapaxes(offsets * weights[..., None], 1, 2) @ offsets
         trust = (support / (support + 2 * x.shape[1]))[:, None, None]
-        shares = exp(log_shares - log_sum_exp(log_shares)) + SMALLEST_SHARE
+        shares = np.exp(log_shares - log_sum_exp(log_shares)) + SMALLEST_SHARE
         return Mixture(shares / shares.sum(), centres, trust * scatters + (1 - trust) * self.scatters)

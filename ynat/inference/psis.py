@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 
 from ynat.inference.likelihood import Likelihood, Points
-from ynat.inference.sweep import exp, log_sum_exp
+from ynat.inference.sweep import log_sum_exp
 
 MAX_PARETO_K = 0.7
 
@@ -20,4 +20,4 @@ def psis_loo(
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)  # overflow where k is huge, which k itself reports
         log_weights, pareto_k = az.psislw(-log_p, efficiency)
-    return log_sum_exp(log_weights + log_p, axis=1), exp(log_p).mean(axis=1), np.asarray(pareto_k)
+    return log_sum_exp(log_weights + log_p, axis=1), np.exp(log_p).mean(axis=1), np.asarray(pareto_k)

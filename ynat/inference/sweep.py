@@ -12,18 +12,12 @@ from ynat.inference.tables import Summands, Table
 from ynat.model import LAPSE
 
 KEPT_ELEMENTS = 20_000_000
-# exp() is slow where its result is denormal, and nothing this small matters.
-FLUSH = -300.0
-
-
-def exp(values: np.ndarray) -> np.ndarray:
-    return np.exp(np.maximum(values, FLUSH)) * (values > FLUSH)
 
 
 def log_sum_exp(values: np.ndarray, axis: int | None = None) -> np.ndarray:
     """As SciPy's, which takes ten times as long on small arrays."""
     top = values.max(axis=axis, keepdims=True)
-    return np.log(exp(values - top).sum(axis=axis)) + top.squeeze(axis)
+    return np.log(np.exp(values - top).sum(axis=axis)) + top.squeeze(axis)
 
 
 @dataclass(frozen=True)
@@ -54,8 +48,9 @@ class ProductRun:
         log_weights = sweep.likelihood.log_weights(sweep.split.inner, points)
         self.chosen, self.log_outer = summands.chosen, sweep.log_outer_chosen
         self.log_inner = log_weights[summands.chosen_rows].sum(axis=1)
-        weights = np.exp(np.maximum(log_weights, FLUSH, out=log_weights), out=log_weights)
+        weights = np.exp(log_weights, out=log_weights)
         self.arguments = (weights, summands.rows, summands.starts, sweep.scale)
+        self._kept: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None
 
     def total(self) -> np.ndarray | None:
         """The log-likelihood, or None if a normaliser underflowed."""
@@ -70,19 +65,19 @@ class ProductRun:
         top = log_mass.max(axis=0)
         log_over = top - self.log_inner
         shift = log_over.max(axis=1)
-        return top, exp(log_over - shift[:, None]), shift[self.chosen]
+        return top, np.exp(log_over - shift[:, None]), shift[self.chosen]
 
     def sums(self, log_mass: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        top, over, shift = self._over(log_mass)
-        mass = exp(log_mass - top)
-        under = exp(top + self.log_inner)
+        top, over, shift = self._kept = self._over(log_mass)
+        mass = np.exp(log_mass - top)
+        under = np.exp(top + self.log_inner)
         inverse, direct = kernels.trial_sums(*self.arguments, mass, self.chosen, over, under)
         outer = np.exp(self.log_outer)
         return np.log((inverse / outer).sum(axis=1)) + shift, (direct * outer).sum(axis=1)
 
     def envelope(self, log_mass: np.ndarray, log_inverse: np.ndarray) -> np.ndarray:
-        top, over, shift = self._over(log_mass)
-        factor = exp((shift - log_inverse)[:, None] - self.log_outer)
+        top, over, shift = self._kept or self._over(log_mass)
+        factor = np.exp((shift - log_inverse)[:, None] - self.log_outer)
         with np.errstate(divide="ignore"):
             return np.log(kernels.largest_share(*self.arguments, self.chosen, over, factor)) + log_mass - top
 
@@ -108,7 +103,7 @@ class LogRun:
 
 def trial_sums(log_p: np.ndarray, log_mass: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each trial, log Σ mass / p and Σ mass × p."""
-    return log_sum_exp(log_mass - log_p, axis=1), exp(log_p) @ exp(log_mass)
+    return log_sum_exp(log_mass - log_p, axis=1), np.exp(log_p) @ np.exp(log_mass)
 
 
 class Sweep:

@@ -7,6 +7,7 @@ of a trial that agree in every term are merged, so a trial's normaliser has a ha
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -62,7 +63,7 @@ class Summands:
         starts = np.searchsorted(trial[example], np.arange(trials + 1))
         return cls(stacked[example], starts, slot.reshape(trials, options), picked[first], which)
 
-    @property
+    @cached_property
     def multiplicity(self) -> np.ndarray:
         return np.bincount(self.slot.ravel()).astype(float)
 
