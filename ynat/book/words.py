@@ -25,6 +25,10 @@ def p_value(value: float) -> str:
     return "< .001" if value < 0.001 else share(value, 3)
 
 
+def probability(value: float) -> str:
+    return "> .999" if value > 0.999 else p_value(value)
+
+
 def counted(count: float, noun: str, plural: str = "") -> str:
     return f"{int(count):,} {noun if count == 1 else plural or noun + 's'}"
 

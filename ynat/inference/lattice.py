@@ -3,83 +3,24 @@
 The first lattice is coarse and reaches far beyond the prior. A stretch of an axis is dropped only
 when neither the posterior nor any leave-one-out posterior could have mass there, allowing for
 what the curvature might hide between two nodes. So no mode is lost, as one is when an optimiser
-starts in the wrong place. What remains is spaced evenly, because the sum over an even lattice
-converges exponentially: its error is about exp(-2π² / d) where the second difference is d.
+starts in the wrong place. What remains is refined until the sum is accurate. For a smooth
+function that comes exponentially fast: the error is about exp(-2π² / d) at a second difference of d.
 """
 
 from dataclasses import dataclass
-from functools import cached_property, reduce
-from typing import NamedTuple
+from functools import reduce
 
 import numpy as np
 
+from ynat.inference.axis import NEGLIGIBLE, Axis, Profile
 from ynat.inference.likelihood import Likelihood
 from ynat.inference.posterior import Posterior, moments
 from ynat.inference.sweep import Split, Sweep, log_sum_exp
 
 MAX_PARAMETERS = 3
-FIRST_NODES, FEWEST_NODES = 16, 7
-MAX_ROUNDS, MAX_POINTS = 14, 3_000_000
-# In log units below the highest node: what may be ignored, and the margin kept on top of that.
-NEGLIGIBLE, MARGIN = 7.0, 1.0
-MAX_REFINEMENT, SPACING_MARGIN = 3.0, 0.88
+FIRST_NODES, MAX_ROUNDS, MAX_POINTS = 16, 16, 3_000_000
+FREE_ROUNDS = 6  # after these, no spacing may grow, so that it can't swing to and fro
 METROPOLIS_STEPS = 5
-
-
-class Profile(NamedTuple):
-    """What the lattice says about each node of one axis, at its worst over the other axes."""
-
-    height: np.ndarray  # in log units, relative to the posterior's highest node
-    ceiling: np.ndarray  # how high it could be between the nodes
-    excess: np.ndarray  # by what factor it bends more than this spacing allows
-
-
-@dataclass(frozen=True)
-class Axis:
-    """Separate stretches of evenly spaced nodes, each (low, high, nodes), on the unbounded scale."""
-
-    stretches: tuple[tuple[float, float, int], ...]
-
-    @cached_property
-    def nodes(self) -> np.ndarray:
-        return np.concatenate([np.linspace(*stretch) for stretch in self.stretches])
-
-    @cached_property
-    def spacing(self) -> np.ndarray:
-        return np.concatenate([np.full(n, (high - low) / (n - 1)) for low, high, n in self.stretches])
-
-    @cached_property
-    def ends(self) -> tuple[np.ndarray, np.ndarray]:
-        sizes = np.array([stretch[2] for stretch in self.stretches])
-        return np.cumsum(sizes) - sizes, np.cumsum(sizes) - 1
-
-    def bend(self, values: np.ndarray, axis: int) -> np.ndarray:
-        """The downward second difference. An end node takes its neighbour's."""
-        centre = np.arange(len(self.nodes))
-        centre[self.ends[0]] += 1
-        centre[self.ends[1]] -= 1
-        return np.maximum(-np.diff(values, 2, axis=axis), 1e-9).take(centre - 1, axis=axis)
-
-    def suffices(self, profile: Profile) -> bool:
-        return bool(profile.excess.max() <= 1 and profile.ceiling[np.concatenate(self.ends)].max() < -NEGLIGIBLE)
-
-    def refined(self, profile: Profile) -> "Axis":
-        """Keep the nodes that matter, follow tails that run off an end, and space the nodes as needed."""
-        low, high = self.nodes - self.spacing, self.nodes + self.spacing
-        for first, last in zip(*self.ends, strict=True):
-            for edges, end, outwards in ((low, first, -1), (high, last, 1)):
-                left_to_fall = max(profile.height[end] + NEGLIGIBLE, 0)
-                fall = max(profile.height[end - outwards] - profile.height[end], 1e-9)
-                edges[end] += outwards * self.spacing[end] * min(left_to_fall / fall, (last - first) / 3)
-        wanted = self.spacing * np.clip(SPACING_MARGIN / np.sqrt(profile.excess), 1 / MAX_REFINEMENT, 2)
-        kept = profile.ceiling > -NEGLIGIBLE - MARGIN
-        merged: list[list[float]] = []
-        for start, stop, step in sorted(zip(low[kept], high[kept], wanted[kept], strict=True)):
-            if merged and start <= merged[-1][1] + max(step, merged[-1][2]):
-                merged[-1][1:] = max(stop, merged[-1][1]), min(step, merged[-1][2])
-            else:
-                merged.append([start, stop, step])
-        return Axis(tuple((a, b, max(FEWEST_NODES, int((b - a) / step) + 2)) for a, b, step in merged))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,9 +39,10 @@ class LatticePosterior(Posterior):
         points, log_ratio = {}, -self.log_mass.ravel()[cells].astype(float)
         indices = np.unravel_index(cells, self.log_mass.shape)
         for (name, axis), index in zip(self.axes.items(), indices, strict=True):
-            x = axis.nodes[index] + axis.spacing[index] * rng.uniform(-0.5, 0.5, len(index))
+            start, width = (part[index] for part in axis.cells())
+            x = start + width * rng.random(len(index))
             points[name] = priors[name].unlink(x)
-            log_ratio += priors[name].log_density(x) + np.log(axis.spacing[index])
+            log_ratio += priors[name].log_density(x) + np.log(width)
         log_ratio += likelihood.total(points)
         current = np.arange(size)
         for proposed in np.arange(size, len(cells)).reshape(-1, size):
@@ -111,7 +53,7 @@ class LatticePosterior(Posterior):
 
 def fit_lattice(likelihood: Likelihood, loo: bool) -> LatticePosterior:
     priors, split = likelihood.model.priors, Split.of(likelihood)
-    axes = {name: Axis(((*prior.span(), FIRST_NODES),)) for name, prior in priors.items()}
+    axes = {name: Axis.even(*prior.span(), FIRST_NODES) for name, prior in priors.items()}
     elpd = match = None
     for round_ in range(1, MAX_ROUNDS + 1):
         values = {name: priors[name].unlink(axis.nodes) for name, axis in axes.items()}
@@ -137,7 +79,7 @@ def fit_lattice(likelihood: Likelihood, loo: bool) -> LatticePosterior:
         converged = all(axis.suffices(profiles[name]) for name, axis in axes.items())
         if converged or round_ == MAX_ROUNDS:
             break
-        finer = {name: axis.refined(profiles[name]) for name, axis in axes.items()}
+        finer = {name: axis.refined(profiles[name], round_ >= FREE_ROUNDS) for name, axis in axes.items()}
         if np.prod([float(len(axis.nodes)) for axis in finer.values()]) > MAX_POINTS:
             break
         axes = finer
