@@ -33,5 +33,12 @@ def measures(trials: pd.DataFrame, by: str | list[str] = "participant") -> pd.Da
         distinct=pd.Series(pd.factorize(trials["sequence"])[0], trials.index).where(done),
         partial=(trials["sequence"].str[:1] == trials["default"].str[:1]).astype(float).where(done),
     )
-    how = {"das": "mean", "reward": "mean", "rt": "mean", "timeouts": "sum", "distinct": "nunique", "partial": "mean"}
+    how = {
+        "das": "mean",
+        "reward": "mean",
+        "rt": "mean",
+        "timeouts": "sum",
+        "distinct": "nunique",
+        "partial": "mean",
+    }
     return each.groupby(by, sort=False).agg(how).astype(float)

@@ -19,7 +19,8 @@ from platformdirs import user_cache_path
 
 from ynat.files import replacing
 
-Arguments, Result = ParamSpec("Arguments"), TypeVar("Result")
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 LIBRARIES = (
     *("numpy", "scipy", "pandas", "numba", "emcee", "pymc", "pytensor", "nutpie", "arviz", "pingouin"),

@@ -40,24 +40,27 @@ def build(
     data: Annotated[str | None, typer.Option(help=f"{DATA_HELP} Without it: the paper's, else simulated.")] = None,
     out: Annotated[Path, typer.Option(file_okay=False, help="Gets html, notebooks and results.")] = Path("_build"),
     quick: Annotated[bool, typer.Option("--quick", help="Use fewer agents in the simulations.")] = False,
-    part: Annotated[list[str] | None, typer.Option(help="Run only the replication and this part: beyond, planning or course.")] = None,
+    part: Annotated[
+        list[str] | None,
+        typer.Option(help="Run only the replication and this part: beyond, planning or course."),
+    ] = None,
     design: Design = None,
     columns: Columns = None,
     draws: Draws = False,
 ) -> None:
     """Run every chapter and render the book.
 
-    -p sets seed, priors, models, exclusion_threshold, min_trials, sampler or group.
+    -p sets seed, priors, models, exclusion_threshold, min_trials, sampler, group or planned_design.
     """
     from ynat.book.build import build as build_book
     from ynat.data.paper import Unreachable
-    from ynat.settings import Settings
+    from ynat.settings import PATHS, Settings
     from ynat.study import Study
 
     options = {"data": data, "design": design, "quick": quick or None, "columns": _mapping(columns) or None}
     options["parts"] = ",".join(part) if part else None
     values: dict[str, Any] = _parameters(context) | {name: v for name, v in options.items() if v is not None}
-    for name in ("data", "design"):  # the notebooks are to run from any folder
+    for name in PATHS:  # the notebooks are to run from any folder
         if values.get(name) not in (None, "", "paper", "simulated"):
             values[name] = str(Path(values[name]).expanduser().resolve())
     settings = Settings.checked(values)
@@ -170,6 +173,21 @@ def design(
     typer.echo(f"Wrote {blocks} blocks of {trials} trials to {out}")
 
 
+@app.command()
+def task(
+    out: Annotated[Path, typer.Option(file_okay=False, help="Gets the site.")],
+    design: Annotated[str | None, typer.Option(help="'paper' or a design file. Default: a generated one.")] = None,
+) -> None:
+    """Write the experiment as a static site. It needs npm once, to fetch jsPsych."""
+    import ynat
+    from ynat.experiment.export import export
+
+    for path in export(ynat.read_design(design) if design else ynat.generate_design(), out):
+        _tell(f"A file that you had changed was replaced. Your version is {path}")
+    which = "" if design else " It plays a generated design; --design paper gives the study's."
+    typer.echo(f"Open {out / 'index.html'} to try the experiment.{which}")
+
+
 def _parameters(context: typer.Context) -> dict[str, str]:
     words = context.args
     for place in range(0, len(words), 3):
@@ -201,7 +219,8 @@ def _report(trials: "pd.DataFrame", excluded: "pd.DataFrame") -> None:
 
     people, timeouts = trials["participant"].nunique(), (trials["sequence"].str.len() < 4).sum()
     typer.echo(
-        f"Read {people:,} {'simulated ' * is_simulated(trials)}participant{'s' * (people != 1)}: {len(trials):,} trials in "
+        f"Read {people:,} {'simulated ' * is_simulated(trials)}participant{'s' * (people != 1)}: "
+        f"{len(trials):,} trials in "
         f"{trials['block'].nunique()} blocks, {timeouts:,} of them time-outs. Excluded: {len(excluded)}."
     )
     for row in excluded.itertuples():

@@ -32,7 +32,9 @@ def generate_design(
     if das not in task.INDEX:
         raise YnatError(f"The DAS {das!r} is not a legal sequence. Choose from: {', '.join(task.SEQUENCES)}.")
     if not (1 <= blocks <= MAX_BLOCKS and trials >= 3 and blocks * trials <= MAX_TRIALS):
-        raise YnatError(f"A design has 1 to {MAX_BLOCKS} blocks of 3 or more trials, and {MAX_TRIALS:,} trials at most.")
+        raise YnatError(
+            f"A design has 1 to {MAX_BLOCKS} blocks of 3 or more trials, and {MAX_TRIALS:,} trials at most."
+        )
     if das_sum % 10 or abs(das_sum) > MAX_DAS_SUM:
         raise YnatError(f"The DAS's sum must be a multiple of 10 from -{MAX_DAS_SUM} to {MAX_DAS_SUM}.")
     if not 0 <= bonus_value <= task.MAX_REWARD:

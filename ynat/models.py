@@ -25,9 +25,7 @@ def repetition(count: Array, h: Array) -> Array:
     return np.log(1 / h + count)
 
 
-def biased_value(
-    known: Array, known_reward: Array, is_das: Array, r0: Array, beta: Array, b_das: Array
-) -> Array:
+def biased_value(known: Array, known_reward: Array, is_das: Array, r0: Array, beta: Array, b_das: Array) -> Array:
     """Equations 11 and 12: the same value, with a constant added to the DAS's reward."""
     return proxy_value(known, known_reward + is_das * b_das, r0, beta)
 

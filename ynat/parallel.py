@@ -12,7 +12,8 @@ from threadpoolctl import threadpool_limits
 from ynat.errors import YnatError
 from ynat.progress import tracker
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def workers() -> int:

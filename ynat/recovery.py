@@ -25,7 +25,9 @@ def recover(
     """
     agents = simulate(model, participants, parameters=parameters, design=design, seed=seed)
     result = fit(agents, model, seed=seed, loo=False)
-    both = result.summary.set_index("participant").join(agents.filter(regex="^true_").groupby(agents.participant).first())
+    both = result.summary.set_index("participant").join(
+        agents.filter(regex="^true_").groupby(agents.participant).first()
+    )
     parts = [
         pd.DataFrame(
             {

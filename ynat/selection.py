@@ -5,15 +5,15 @@ import pandas as pd
 from scipy import integrate, special, stats
 
 
-def select_models(log_evidence: pd.DataFrame) -> tuple[pd.DataFrame, float]:
+def select_models(log_evidence: pd.DataFrame, concentration: float = 1.0) -> tuple[pd.DataFrame, float]:
     """Each model's estimated `frequency`, with the probability that it is the commonest.
 
     `log_evidence` is participants × models. The method is the variational one of Stephan et al.
-    (2009), under a flat Dirichlet prior. `protected` allows for the risk, returned second, that all
+    (2009), under a Dirichlet prior, flat by default. `protected` allows for the risk, returned second, that all
     frequencies are in truth equal (Rigoux et al., 2014).
     """
     evidence = log_evidence.to_numpy() - log_evidence.to_numpy().max(axis=1, keepdims=True)
-    prior = counts = np.ones(evidence.shape[1])
+    prior = counts = np.full(evidence.shape[1], concentration)
     for _ in range(10_000):
         log_frequency = special.digamma(counts) - special.digamma(counts.sum())
         belongs = special.softmax(evidence + log_frequency, axis=1)

@@ -14,7 +14,13 @@ from ynat.models import MODELS, as_model
 from ynat.priors import Prior, parse_prior
 
 # The parts of the book, by the start of their captions in the table of contents.
-PARTS = {"replication": "The replication", "beyond": "Beyond the paper", "planning": "Run a study", "course": "The course"}
+PARTS = {
+    "replication": "The replication",
+    "beyond": "Beyond the paper",
+    "planning": "Run a study",
+    "course": "The course",
+}
+PATHS = ("data", "design", "planned_design")
 
 
 class Settings(BaseModel):
@@ -32,6 +38,7 @@ class Settings(BaseModel):
     min_trials: Annotated[int, Field(ge=1)] = MIN_TRIALS
     sampler: Literal["auto", "lattice", "ensemble", "nuts"] = "auto"
     group: str = ""
+    planned_design: str = ""
 
     @classmethod
     def checked(cls, values: Mapping[str, Any]) -> "Settings":
@@ -70,7 +77,7 @@ class Settings(BaseModel):
 
     def without_paths(self) -> "Settings":
         """For showing: a file's name, but not where it is kept."""
-        return self.model_copy(update={"data": Path(self.data).name, "design": Path(self.design).name})
+        return self.model_copy(update={name: Path(getattr(self, name)).name for name in PATHS})
 
 
 def _priors(text: str) -> dict[str, Prior]:

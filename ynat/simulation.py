@@ -19,7 +19,11 @@ COHORT = 70
 
 
 def play(
-    model: Model, schedule: Schedule, parameters: Mapping[str, np.ndarray], agents: int, rng: np.random.Generator
+    model: Model,
+    schedule: Schedule,
+    parameters: Mapping[str, np.ndarray],
+    agents: int,
+    rng: np.random.Generator,
 ) -> Iterator[tuple[dict[str, Any], np.ndarray, np.ndarray]]:
     """For each trial: what the agents saw, their choice probabilities (36 × agents) and their choices."""
     features, state = schedule.features(), model.blank(model.used_memories, agents)
@@ -53,10 +57,7 @@ def simulate(
     given = {name: np.asarray(value, float) for name, value in dict({} if parameters is None else parameters).items()}
     if participants is None:
         participants = max((len(value) for value in given.values() if value.ndim), default=COHORT)
-    design = generate_design(seed) if design is None else design
-    design = design[[name for name in DESIGN_COLUMNS if name in design]].sort_values(["block", "trial"])
-    if design.duplicated(["block", "trial"]).any():
-        raise YnatError("The design lists a trial twice. To simulate, give one participant's design.")
+    design = single_design(generate_design(seed) if design is None else design)
     if not 1 <= participants * len(design) <= MAX_TRIALS:
         raise YnatError(f"Simulate from 1 to {MAX_TRIALS // len(design):,} participants on this design.")
     truth = {name: prior.sample(participants, rng) for name, prior in model.priors.items()}
@@ -80,6 +81,13 @@ def simulate(
     )
     trials.insert(0, "participant", names.take(agent))
     return trials
+
+
+def single_design(design: pd.DataFrame) -> pd.DataFrame:
+    """The design columns of one player's trials, in order."""
+    if design.duplicated(["block", "trial"]).any():
+        raise YnatError("The design lists a trial more than once. Give the design of one participant.")
+    return design.filter(DESIGN_COLUMNS).sort_values(["block", "trial"], ignore_index=True)
 
 
 def _checked(model: Model, name: str, value: np.ndarray, participants: int) -> np.ndarray:

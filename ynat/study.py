@@ -13,14 +13,15 @@ from ynat import task
 from ynat.cache import fingerprint, remembered
 from ynat.data import paper
 from ynat.data.exclusion import exclude
-from ynat.data.read import data_files, read_trials
+from ynat.data.folders import data_files
+from ynat.data.read import read_design, read_trials
 from ynat.data.sheet import MAX_BYTES, key
 from ynat.data.table import COLUMNS
 from ynat.errors import ConvergenceWarning, YnatError, unknown
 from ynat.inference.fit import Fit, fit
 from ynat.model import Model
 from ynat.settings import Settings
-from ynat.simulation import DESIGN_COLUMNS, is_simulated, simulate
+from ynat.simulation import DESIGN_COLUMNS, is_simulated, simulate, single_design
 
 MAX_NUMBERED_GROUPS = 5  # a numeric column with more different values is a score
 
@@ -35,22 +36,30 @@ class Study:
     def load(cls, settings: Settings) -> "Study":
         data, design = settings.data, settings.design or None
         if data == "paper":
-            files = [paper.fetch(name) for name in paper.SHA256]
+            files = {name: paper.fetch(name) for name in paper.SHA256}
         else:
-            files = [] if data == "simulated" else data_files(data, but=design)
-            files += [Path(design)] if design and Path(design).is_file() else []
-        sources = {file.name: _sha256(file) for file in files}
+            files = {} if data == "simulated" else data_files(data, but=design)
+        for role in ("design", "planned_design"):
+            if (path := Path(getattr(settings, role)).expanduser()).is_file():
+                files[f"{path.name} ({role})"] = path
+        sources = {name: _sha256(file) for name, file in files.items()}
         recipe = (sources, settings.without_paths().model_dump(include={"data", "design", "columns"}))
         study = cls(settings, sources, remembered(recipe, lambda: read_trials(data, design, settings.columns)))
         if study.trials.empty:
             reasons = "; ".join(f"{row.participant!r} {row.reason}" for row in study.excluded.head(10).itertuples())
             raise YnatError(f"Every participant is excluded: {reasons}. Adjust exclusion_threshold or min_trials.")
-        study.group  # noqa: B018 (a wrong column is reported now, not by a chapter)
+        _ = study.group, study.planned_design  # so that a fault is reported now, not by a chapter
         return study
 
     @cached_property
     def cache_key(self) -> str:
-        return fingerprint((self.settings.without_paths().model_dump(exclude={"parts"}), self.sources, list(self.participants)))
+        return fingerprint(
+            (
+                self.settings.without_paths().model_dump(exclude={"parts"}),
+                self.sources,
+                list(self.participants),
+            )
+        )
 
     @property
     def is_paper(self) -> bool:
@@ -115,6 +124,11 @@ class Study:
     def design(self) -> pd.DataFrame:
         return self.designs[0][0]
 
+    @cached_property
+    def planned_design(self) -> pd.DataFrame:
+        """The design of a study to come. By default it is this study's."""
+        return single_design(read_design(self.settings.planned_design)) if self.settings.planned_design else self.design
+
     def twins(self, model: Model, parameters: pd.DataFrame, copies: int, seed: int) -> pd.DataFrame:
         """Agents that play a participant's own design with that participant's `parameters`.
 
@@ -158,7 +172,10 @@ class Study:
         method, seed = method or self.settings.sampler, self.settings.seed
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)  # pages read these from the result
-            fields = remembered((self._trials_key, model, method, seed), lambda: _fields(fit(self.trials, model, method, seed=seed)))
+            fields = remembered(
+                (self._trials_key, model, method, seed),
+                lambda: _fields(fit(self.trials, model, method, seed=seed)),
+            )
         return Fit(model, *fields)
 
     @cached_property

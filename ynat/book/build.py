@@ -12,7 +12,7 @@ from nbformat import NotebookNode
 from ynat.behaviour import measures
 from ynat.book import site
 from ynat.book.execute import executed, record_of, with_parameters
-from ynat.book.publish import WORKSHOP, publish, refuse_foreign
+from ynat.publish import WORKSHOP, publish, refuse_foreign
 from ynat.book.sources import Source, pages
 from ynat.data.table import COLUMNS
 from ynat.errors import YnatError
@@ -39,7 +39,10 @@ def build(study: Study, out: Path, draws: bool = False) -> list[Path]:
             _write_results(done, study, ready / "results", draws)
             (ready / "notebooks").mkdir()
             for name, notebook in done.items():
-                nbformat.write(with_parameters(notebook, study.settings.model_dump()), ready / "notebooks" / f"{name}.ipynb")
+                nbformat.write(
+                    with_parameters(notebook, study.settings.model_dump()),
+                    ready / "notebooks" / f"{name}.ipynb",
+                )
             steps = (site.render(done, {}, study, workshop) for _ in range(1))
             (html,) = tracker.get()(steps, 1, "Rendering the site")
             return publish(_files(ready, "") | _files(html, "html/"), out)
@@ -80,7 +83,9 @@ def _write_results(done: dict[str, NotebookNode], study: Study, folder: Path, dr
 def _participants(study: Study, fits: pd.DataFrame) -> pd.DataFrame:
     """One row for everyone who was read: their own columns, their behaviour and their fits."""
     trials = study.annotated(study.everyone.filter(COLUMNS))
-    table = measures(trials).rename(columns={"das": "p_das", "rt": "rt_ms", "distinct": "sequences_used", "partial": "p_partial_das"})
+    table = measures(trials).rename(
+        columns={"das": "p_das", "rt": "rt_ms", "distinct": "sequences_used", "partial": "p_partial_das"}
+    )
     table.insert(0, "completed", trials.groupby("participant")["completed"].sum())
     table.insert(0, "trials", trials.groupby("participant").size())
     table.insert(0, "exclusion_reason", study.excluded.set_index("participant")["reason"])

@@ -39,7 +39,7 @@ class _ThisPython(AsyncKernelManager):
 def executed(source: Source, study: Study) -> NotebookNode:
     """The notebook with its outputs. Prose is not part of the key, so editing it reruns nothing."""
     notebook = _parse(source)
-    outputs = remembered(_key(source, study), lambda: _run(source, study))
+    outputs: list[list[NotebookNode]] = remembered(_key(source, study), lambda: _run(source, study))
     for count, (cell, output) in enumerate(zip(_code_cells(notebook), outputs, strict=True), 1):
         cell.outputs, cell.execution_count = output, count
     return notebook

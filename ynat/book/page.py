@@ -121,7 +121,10 @@ class Page:
 
     def export(self, name: str, table: pd.DataFrame) -> None:
         """Add rows to `results/<name>.csv`."""
-        self._record["tables"][name] = {"columns": list(table), "rows": table.astype(object).to_numpy().tolist()}
+        self._record["tables"][name] = {
+            "columns": list(table),
+            "rows": table.astype(object).to_numpy().tolist(),
+        }
 
     def keep(self, **values: Any) -> None:
         """Pass other values on to the pages that summarise."""

@@ -20,7 +20,11 @@ def render(notebooks: dict[str, NotebookNode], extras: dict[str, bytes], study: 
     """Build the site in `workshop`, redoing only the pages that changed, and return its folder."""
     config = read_yaml("_config.yml")
     config["html"]["announcement"] = simulation_notice(study)
-    files = {"_config.yml": yaml.safe_dump(config).encode(), "_toc.yml": (ROOT / "_toc.yml").read_bytes(), **extras}
+    files = {
+        "_config.yml": yaml.safe_dump(config).encode(),
+        "_toc.yml": (ROOT / "_toc.yml").read_bytes(),
+        **extras,
+    }
     files |= {f"_static/{path.name}": path.read_bytes() for path in (ROOT / "book" / "_static").iterdir()}
     for name, source in pages().items():
         if name in notebooks:
@@ -31,7 +35,10 @@ def render(notebooks: dict[str, NotebookNode], extras: dict[str, bytes], study: 
     _sync(files, stage)
 
     # Sphinx warns about a page only when it rebuilds it, so a failed or interrupted build starts afresh.
-    clean, command = workshop / "rendered", ["build", str(stage), "--path-output", str(workshop), "-W", "--keep-going", "-q"]
+    clean, command = (
+        workshop / "rendered",
+        ["build", str(stage), "--path-output", str(workshop), "-W", "--keep-going", "-q"],
+    )
     if not clean.exists() or clean.read_text() != study.cache_key:
         _sync({}, output)
     clean.unlink(missing_ok=True)
@@ -48,6 +55,12 @@ def _for_site(notebook: NotebookNode, study: Study) -> NotebookNode:
     for cell in notebook.cells:
         if "parameters" in cell.metadata.get("tags", ()):
             cell.metadata.tags.append("remove-cell")
+        if "imports" in cell.metadata.get("tags", ()):
+            cell.metadata.tags.append("hide-input")
+            cell.metadata["mystnb"] = {
+                "code_prompt_show": "Show the imports",
+                "code_prompt_hide": "Hide the imports",
+            }
         if cell.cell_type == "code":
             cell.outputs = [output for output in cell.outputs if _is_for_readers(output)]
             for alt in filter(None, (output.metadata.get("image/png", {}).get("alt") for output in cell.outputs)):

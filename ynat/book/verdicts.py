@@ -59,7 +59,9 @@ class Test:
     def verdict(self, expected: int) -> str:
         return {expected: HOLDS, -expected: CONTRADICTED, 0: UNDECIDED}[self.direction]
 
-    def sentence(self, subject: str, up: str = "rose", down: str = "fell", flat: str = "showed no significant change") -> str:
+    def sentence(
+        self, subject: str, up: str = "rose", down: str = "fell", flat: str = "showed no significant change"
+    ) -> str:
         if not self:
             return f"{subject}: {self}."
         verb = {1: up, -1: down, 0: flat}[self.direction]
@@ -98,7 +100,13 @@ def checked(
 def _read(row: pd.Series) -> dict:
     if "T" in row:
         opposite = np.nan if row["alternative"] == "two-sided" else 1 - row["p_val"]
-        found = {"symbol": "t", "dof": (row["dof"],), "p": row["p_val"], "size": row["cohen_d"], "p_opposite": opposite}
+        found = {
+            "symbol": "t",
+            "dof": (row["dof"],),
+            "p": row["p_val"],
+            "size": row["cohen_d"],
+            "p_opposite": opposite,
+        }
     elif "r" in row:
         found = {"symbol": "r", "p": row["p_val"]}
     elif "H" in row:

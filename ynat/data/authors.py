@@ -16,7 +16,18 @@ from ynat.data.table import require
 CLEANED = ("Participant_ID", "blockN", "trialN", "moveCount", "movesTrial")
 CLEANED_OPTIONAL = ("reward", "RT", "time_out", "sequence_ID")
 # Nothing else is read from an export, so its free-text answers go no further.
-EXPORT = ("sender", "sender_id", "duration", "blockN", "trialN", "moveCount", "movesTrial", "points", "diff", "reward")
+EXPORT = (
+    "sender",
+    "sender_id",
+    "duration",
+    "blockN",
+    "trialN",
+    "moveCount",
+    "movesTrial",
+    "points",
+    "diff",
+    "reward",
+)
 MAIN_TRIAL = r"0_12_\d+_\d+_\d+"
 MAX_NOISE = 7  # nearly six standard deviations, and less than the step between two colours
 _LETTERS = dict(zip("012", task.MOVES, strict=True))
@@ -68,7 +79,11 @@ def check_export(cells: Cells, trials: pd.DataFrame) -> pd.DataFrame:
         # A trial that ends just past the deadline pays 0 and keeps an earlier trial's diff.
         other_goal = (played["_diff"] != (played["points"] - played["goal"]).abs()) & (played["reward"] > 0)
         remedy = "Give the design that it was played on with --design, or take the file out."
-        cells.report("points", played.index[other_grid], f"the points come from other grids than the design's. {remedy}")
+        cells.report(
+            "points",
+            played.index[other_grid],
+            f"the points come from other grids than the design's. {remedy}",
+        )
         cells.report("diff", played.index[other_goal], f"the distances are to other goals than the design's. {remedy}")
     return trials.drop(columns=["_totals", "_diff"])
 

@@ -54,7 +54,9 @@ class Cells:
                 reported += 1
                 rows = column.index[codes == code] if reported <= PROBLEMS_SHOWN_A_COLUMN else column.index[:1]
                 self.report(name, rows, f"{quoted(text) if text else 'an empty cell'} {reason}")
-        return pd.Series(pd.Series(results, dtype="category" if categories else None).array.take(codes), index=column.index)
+        return pd.Series(
+            pd.Series(results, dtype="category" if categories else None).array.take(codes), index=column.index
+        )
 
     def numbers(self, name: str, whole: bool = False, required: bool = False, least: float = -LARGEST) -> pd.Series:
         def acceptable(value: Any) -> Any:
@@ -66,7 +68,11 @@ class Cells:
             if (acceptable(values) | (values.isna() & (not required))).all():
                 return values
         marks = decimal_marks(self.texts(name), whole)
-        wanted = f"a {'whole ' * whole}number from {least:,} to {LARGEST:,}" if least > -LARGEST else f"a {'whole ' * whole}number"
+        wanted = (
+            f"a {'whole ' * whole}number from {least:,} to {LARGEST:,}"
+            if least > -LARGEST
+            else f"a {'whole ' * whole}number"
+        )
 
         def parse(text: str) -> float:
             if text.casefold() in MISSING and not required:

@@ -34,10 +34,12 @@ def _report_repeats(whose: str, rows: pd.DataFrame, problems: Problems) -> None:
     files = rows.index.unique("file")
     trials = rows.groupby(["block", "trial"])
     if len(files) > 1:
-        message = f"duplicated {whose}also in {', '.join(files[1:])}. Remove one copy, or give each person their own ID."
+        message = (
+            f"duplicated {whose}also in {', '.join(files[1:])}. Remove one copy, or give each person their own ID."
+        )
         _report(rows.loc[files[:1]], "participant", message, problems)
     elif trials.ngroups > 5:
-        message = f"{whose}{trials.ngroups:,} trials are duplicated. Remove the copies, or give each participant their own ID."
+        message = f"{whose}{trials.ngroups:,} trials are duplicated. Remove the copies, or correct the participant's ID."
         _report(rows[rows.duplicated(["block", "trial"])], "participant" if whose else "trial", message, problems)
     else:
         for (block, trial), copies in trials:

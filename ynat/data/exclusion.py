@@ -25,7 +25,7 @@ def exclude(
     reasons = {
         person: f"completed {completed[person]} trials, fewer than {min_trials}"
         if completed[person] < min_trials
-        else f"used {counts[person].idxmax()} in {share[person]:.1%} of completed trials, more than {100 * max_share:g}%"
+        else f"used {counts[person].idxmax()} in {share[person]:.1%} of completed trials, over {100 * max_share:g}%"
         for person in completed.index[(completed < min_trials) | (share > max_share)]
     }
     excluded = pd.DataFrame({"participant": list(reasons), "reason": list(reasons.values())}, dtype="str")

@@ -56,9 +56,13 @@ def _download(name: str, path: Path) -> None:
     try:
         pooch.retrieve(ADDRESS + name, SHA256[name], path.name, path.parent, downloader=downloader)
     except requests.RequestException as error:
-        raise Unreachable(f"The authors' data could not be downloaded ({type(error).__name__}). {HOW_TO_GET}") from error
+        raise Unreachable(
+            f"The authors' data could not be downloaded ({type(error).__name__}). {HOW_TO_GET}"
+        ) from error
     except ValueError as error:
-        raise YnatError(f"The download of {name} has the wrong SHA-256 hash, and was discarded. {HOW_TO_GET}") from error
+        raise YnatError(
+            f"The download of {name} has the wrong SHA-256 hash, and was discarded. {HOW_TO_GET}"
+        ) from error
 
 
 def design() -> pd.DataFrame:

@@ -1,10 +1,13 @@
 """The one reader: files in any of the accepted formats become the trial table."""
 
 import re
-from collections.abc import Callable, Mapping
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from os import PathLike
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -12,15 +15,15 @@ from ynat import task
 from ynat.data import authors, paper
 from ynat.data.cells import Cells
 from ynat.data.checks import check_rows
+from ynat.data.folders import data_files, unpacked
 from ynat.data.problems import Problems
-from ynat.data.sheet import Sheet, key, read_sheet
+from ynat.data.sheet import File, Sheet, key, read_sheet
 from ynat.data.table import COLUMNS, DESIGN_COLUMNS, OPTIONAL_COLUMNS, TRIAL_COLUMNS, read_table, require
 from ynat.errors import YnatError, unknown
 from ynat.simulation import MAX_TRIALS, simulated_cohort
 
-Source = str | PathLike[str] | pd.DataFrame
+Source: TypeAlias = str | PathLike[str] | pd.DataFrame
 
-SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls")
 _EXPORT_KEYS = set(map(key, authors.EXPORT))
 _KNOWN_KEYS = set(map(key, COLUMNS + authors.CLEANED)) | _EXPORT_KEYS
 
@@ -44,8 +47,8 @@ def read_trials(source: Source, design: Source | None = None, columns: Mapping[s
     problems, parts, size = Problems(), {}, 0
     given = None if design is None else read_design(design)
     papers = cache(paper.design)
-    for each in [source] if isinstance(source, pd.DataFrame) else data_files(source, but=design):
-        cells = _open(each, columns, problems)
+    for name, each in _tables(source, design):
+        cells = _open(name, each, columns, problems)
         if cells and (part := _read_any(cells, columns, given, papers)) is not None:
             parts[cells.sheet.name] = part
             if (size := size + len(part)) > MAX_TRIALS:
@@ -60,41 +63,40 @@ def read_design(source: Source) -> pd.DataFrame:
     if not isinstance(source, pd.DataFrame) and not (source := Path(source).expanduser()).is_file():
         raise YnatError(f"The design file {source} does not exist. Give a file's path, or 'paper'.")
     problems, parts = Problems(), {}
-    if cells := _open(source, {}, problems):
+    if cells := _open(source.name if isinstance(source, Path) else "the design", source, {}, problems):
         require(cells, ("block", "trial", *DESIGN_COLUMNS), "`ynat design` writes an example.")
         table = read_table(cells, {})
         parts[cells.sheet.name] = table.filter(["participant", "block", "trial", *DESIGN_COLUMNS, "bonus_value"])
     return _finish(parts, problems)
 
 
-def data_files(source: str | PathLike[str], but: Source | None = None) -> list[Path]:
-    path = Path(source).expanduser()
-    if not path.exists() or not str(source):
-        raise YnatError(f"{str(source)!r} does not exist. Give the path of a file or folder, 'paper' or 'simulated'.")
-    if not path.is_dir():
-        return [path]
-    skipped = Path(but).expanduser().resolve() if isinstance(but, str | PathLike) else None
-    files = [
-        file
-        for file in sorted(path.iterdir())
-        if file.suffix.lower() in SUFFIXES and not file.name.startswith((".", "~$")) and file.resolve() != skipped
-    ]
-    if not files:
-        raise YnatError(f"The folder {path} has no data files ({', '.join(SUFFIXES)}). Name the folder that holds them.")
-    return files
+def _tables(source: Source, design: Source | None) -> Iterator[tuple[str, File | pd.DataFrame]]:
+    if isinstance(source, pd.DataFrame):
+        yield "the table", source
+    else:
+        for name, path in data_files(source, but=design).items():
+            yield from unpacked(name, path).items()
 
 
-def _open(source: Path | pd.DataFrame, columns: Mapping[str, str], problems: Problems) -> Cells | None:
+def _open(name: str, source: File | pd.DataFrame, columns: Mapping[str, str], problems: Problems) -> Cells | None:
     if isinstance(source, pd.DataFrame):
         own = source.rename(columns=key)
         headings = dict(zip(own.columns, map(str, source.columns), strict=True))
-        sheet = Sheet("the table", own.loc[:, ~own.columns.duplicated()].set_axis(range(1, len(own) + 1)), headings, 0, [])
+        sheet = Sheet(name,
+            own.loc[:, ~own.columns.duplicated()].set_axis(range(1, len(own) + 1)),
+            headings,
+            0,
+            [],
+        )
     else:
         try:
             known = _KNOWN_KEYS | set(map(key, columns.values()))
-            sheet = read_sheet(source, known, lambda keys: _EXPORT_KEYS if _is_export(keys) else keys)
-        except (YnatError, OSError) as error:
-            problems.add(source.name, f"the file {error}" if isinstance(error, YnatError) else f"{error.strerror}.")
+            sheet = read_sheet(name, source, known, lambda keys: _EXPORT_KEYS if _is_export(keys) else keys)
+        except YnatError as error:
+            problems.add(name, f"the file {error}")
+            return None
+        except (OSError, UnicodeError, zipfile.BadZipFile, zlib.error) as error:
+            problems.add(name, f"the file can't be read ({getattr(error, 'strerror', error)}). Save or copy it again.")
             return None
     if sheet.cells.empty:
         problems.add(sheet.name, "the file is empty below its header. It needs one row a trial.")
@@ -127,16 +129,23 @@ def _read_any(
 def _with_design(cells: Cells, trials: pd.DataFrame, design: pd.DataFrame) -> pd.DataFrame:
     place = [name for name in ("participant", "block", "trial") if name in design]
     # Data that count from 0 are matched to a design that counts from 1.
-    trials = trials.assign(**{name: trials[name] + 1 for name in place[-2:] if trials[name].min() == 0 < design[name].min()})
+    trials = trials.assign(
+        **{name: trials[name] + 1 for name in place[-2:] if trials[name].min() == 0 < design[name].min()}
+    )
     planned = trials[place].merge(design.astype({"block": float, "trial": float}), how="left").set_axis(trials.index)
     if len(rows := trials.index[planned["goal"].isna() & trials[place].notna().all(axis=1)]):
-        message = f"the design has no such {', '.join(place[:-1])} and trial. Check the numbering, or give the right --design."
+        message = f"the design has no such {', '.join(place[:-1])} and trial. Check the numbering and --design."
         cells.problems.add(cells.sheet.name, message, rows, "trial")
     for name in planned.columns.difference(place):
         if name in trials:
             ours, theirs = trials[name].astype(object), planned[name].astype(object)
             if len(rows := trials.index[ours.notna() & theirs.notna() & (ours != theirs)]):
-                cells.problems.add(cells.sheet.name, "differs from the design. Correct one, or leave --design out.", rows, name)
+                cells.problems.add(
+                    cells.sheet.name,
+                    "differs from the design. Correct one, or leave --design out.",
+                    rows,
+                    name,
+                )
     return trials.assign(**{name: planned[name] for name in planned.columns.difference(place)})
 
 

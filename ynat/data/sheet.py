@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,7 @@ from ynat.simulation import MAX_TRIALS
 
 MAX_BYTES, MAX_COLUMNS = 1_000_000_000, 1000
 HEADER_WITHIN, CHUNK = 50, 20_000
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # what Excel saves. Nearly anything is valid cp1252, so it comes last.
 SEPARATORS = ",;\t|"
 _END = "\ue000"  # a last line of our own, which only an unclosed quote can swallow
 
@@ -42,11 +44,17 @@ def key(heading: object) -> str:
     return re.sub(r"[\W_]", "", str(heading).casefold()) or str(heading).strip()
 
 
-def read_sheet(path: Path, known: Collection[str], wanted: Callable[[list[str]], Collection[str]]) -> Sheet:
+class File(Protocol):
+    """A file on disk or in an archive."""
+
+    def read_bytes(self) -> bytes: ...
+
+
+def read_sheet(name: str, file: File, known: Collection[str], wanted: Callable[[list[str]], Collection[str]]) -> Sheet:
     """The header is the early row with the most `known` keys. `wanted` picks the columns to keep."""
-    if path.stat().st_size > MAX_BYTES:
+    if isinstance(file, Path) and file.stat().st_size > MAX_BYTES:
         raise YnatError(f"is larger than the limit of {MAX_BYTES // 10**9} GB a file. Split it up.")
-    content = path.read_bytes()
+    content = file.read_bytes()
     is_workbook = content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
     rows = _workbook_rows(content, known) if is_workbook else _text_rows(content, known)
     top = list(islice(rows, HEADER_WITHIN))
@@ -58,8 +66,8 @@ def read_sheet(path: Path, known: Collection[str], wanted: Callable[[list[str]],
         raise YnatError(f"has more than the limit of {MAX_COLUMNS:,} columns. Keep one row a trial.")
     keys = [key(cell) or f"column{place}" for place, cell in enumerate(header, 1)]
     keep = wanted(keys)
-    for name in (name for name in keep if keys.count(name) > 1):
-        raise YnatError(f"has two columns named {header[keys.index(name)]!r} in row {at + 1}. Rename one.")
+    for twice in (each for each in keep if keys.count(each) > 1):
+        raise YnatError(f"has two columns named {header[keys.index(twice)]!r} in row {at + 1}. Rename one.")
     places = {name: place for place, name in enumerate(keys) if name in keep}
     cells, short_rows = _columns(chain(top[at + 1 :], rows), at + 2, len(header), places)
     headings = {name: header[place] or name for name, place in places.items()}
@@ -68,7 +76,7 @@ def read_sheet(path: Path, known: Collection[str], wanted: Callable[[list[str]],
     cells = cells[~blank & ~header_again.all(axis=1)]
     unnamed = [name for name, place in places.items() if not header[place] and (cells[name] == "").all()]
     headings = {name: heading for name, heading in headings.items() if name not in unnamed}
-    return Sheet(path.name, cells.drop(columns=unnamed), headings, at + 1, short_rows)
+    return Sheet(name, cells.drop(columns=unnamed), headings, at + 1, short_rows)
 
 
 def _header(rows: list[list[str]], known: Collection[str]) -> tuple[tuple[int, int], int]:
@@ -79,7 +87,8 @@ def _header(rows: list[list[str]], known: Collection[str]) -> tuple[tuple[int, i
 def _text_rows(content: bytes, known: Collection[str]) -> Iterator[list[str]]:
     if max(content.count(b"\n"), content.count(b"\r")) > MAX_TRIALS + HEADER_WITHIN:
         raise YnatError(f"has more than the limit of {MAX_TRIALS:,} rows. Analyse it in parts.")
-    match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    matches = from_bytes(content, cp_isolation=ENCODINGS, threshold=1.0)
+    match = min(matches, key=lambda each: ENCODINGS.index(each.encoding), default=None)
     if match is None:
         raise YnatError("is neither text nor a workbook. Save it as CSV (UTF-8) or xlsx.")
 
@@ -114,7 +123,7 @@ def _workbook_rows(content: bytes, known: Collection[str]) -> Iterator[list[str]
             if sum(part.file_size for part in parts) > MAX_BYTES:
                 raise YnatError(f"unpacks to more than the limit of {MAX_BYTES // 10**9} GB. Save it as CSV.")
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names}
+        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False) for name in book.sheet_names}
     except (CalamineError, zipfile.BadZipFile) as error:
         raise YnatError("is not a readable workbook. Save it again as xlsx or CSV.") from error
     scores = {

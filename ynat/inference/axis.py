@@ -82,7 +82,9 @@ class Axis:
         return Axis(nodes, spacing, np.array([len(stretch[0]) for stretch in stretches]))
 
 
-def _stretch(low: float, high: float, at: np.ndarray, reach: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _stretch(
+    low: float, high: float, at: np.ndarray, reach: np.ndarray, wanted: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Nodes from `low` to `high` whose spacing is at most `wanted` round each of `at`, and that spacing."""
     x = np.linspace(low, high, 40 * len(at) + 2)
     away = np.maximum(np.abs(x[:, None] - at) - np.maximum(reach, 2 * wanted) / 2, 0)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -55,7 +55,11 @@ class Fit:
             row = {"participant": participant, "model": self.model.name, "trials": len(choices.chosen)}
             row |= {"method": self.method, "converged": False, "trouble": "no completed trials"}
             if posterior := self.posteriors.get(participant):
-                row |= {"converged": not posterior.trouble, "trouble": posterior.trouble, **posterior.diagnostics}
+                row |= {
+                    "converged": not posterior.trouble,
+                    "trouble": posterior.trouble,
+                    **posterior.diagnostics,
+                }
                 row |= {f"{name}_mean": value for name, value in posterior.mean.items()}
                 row |= {f"{name}_sd": value for name, value in posterior.sd.items()}
                 row["log_evidence"] = posterior.log_evidence
@@ -108,7 +112,7 @@ class Fit:
         people = list(self.posteriors)
         drawn = parallel_map(self.draws, people, "Drawing", threads=True)
         stats = [getattr(self.posteriors[person], "sample_stats", {}) for person in people]
-        groups = {
+        groups: dict[str, Any] = {
             group: {name: np.stack([part[name].reshape(CHAINS, DRAWS) for part in parts], -1) for name in parts[0]}
             for group, parts in {"posterior": drawn, "sample_stats": stats}.items()
             if parts and parts[0]
@@ -127,7 +131,12 @@ class Fit:
 
 
 def fit(
-    trials: pd.DataFrame, model: Model | str = "EVPRM", method: str = "auto", *, seed: int = 0, loo: bool = True
+    trials: pd.DataFrame,
+    model: Model | str = "EVPRM",
+    method: str = "auto",
+    *,
+    seed: int = 0,
+    loo: bool = True,
 ) -> Fit:
     """Fit `model` to each participant on their own. Nobody is dropped, and nothing is cached.
 

@@ -130,16 +130,21 @@ def largest_share(
     starts: np.ndarray,
     scale: np.ndarray,
     chosen: np.ndarray,
-    over: np.ndarray,
-    factor: np.ndarray,
+    over: tuple[np.ndarray, np.ndarray],
+    under: tuple[np.ndarray, np.ndarray],
 ) -> np.ndarray:
-    """At each point, the largest of factor × over × z among the trials."""
+    """At each point, the largest of over × z and under / z among the trials.
+
+    Each comes as a part for the chosen row and the column, and a part for the trial and the outer point.
+    """
+    (over_inner, over_outer), (under_inner, under_outer) = over, under
     width = weights.shape[1]
     largest, z = np.zeros((scale.shape[1], width)), np.empty((2, width))
     for j in range(scale.shape[1]):
         for trial in range(len(chosen)):
             _normaliser(z, weights, rows, scale, starts[trial], starts[trial + 1], j)
-            row, f = chosen[trial], factor[trial, j]
+            row, a, b = chosen[trial], over_outer[trial, j], under_outer[trial, j]
             for i in range(width):
-                largest[j, i] = max(largest[j, i], f * over[row, i] * z[0, i])
+                share = max(a * over_inner[row, i] * z[0, i], b * under_inner[row, i] / z[0, i])
+                largest[j, i] = max(largest[j, i], share)
     return largest

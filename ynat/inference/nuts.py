@@ -84,7 +84,10 @@ def fit_nuts(likelihood: Likelihood, loo: bool, rng: np.random.Generator) -> Cha
     if loo:
         efficiency = float(az.ess(chains, method="mean").to_dataarray().mean()) / (CHAINS * DRAWS)
         elpd, match, pareto_k = psis_loo(likelihood, {name: chains[name].ravel() for name in names}, efficiency)
-        diagnostics |= {"max_pareto_k": float(pareto_k.max()), "high_pareto_k": int((pareto_k > MAX_PARETO_K).sum())}
+        diagnostics |= {
+            "max_pareto_k": float(pareto_k.max()),
+            "high_pareto_k": int((pareto_k > MAX_PARETO_K).sum()),
+        }
     return ChainPosterior(
         mean={name: float(values.mean()) for name, values in chains.items()},
         sd={name: float(values.std()) for name, values in chains.items()},

@@ -12,6 +12,7 @@ from ynat.inference.tables import Summands, Table
 from ynat.model import LAPSE
 
 KEPT_ELEMENTS = 20_000_000
+SMALLEST_MATCH = 1e-200
 
 
 def log_sum_exp(values: np.ndarray, axis: int | None = None) -> np.ndarray:
@@ -50,7 +51,7 @@ class ProductRun:
         self.log_inner = log_weights[summands.chosen_rows].sum(axis=1)
         weights = np.exp(log_weights, out=log_weights)
         self.arguments = (weights, summands.rows, summands.starts, sweep.scale)
-        self._kept: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None
+        self._kept: tuple[np.ndarray, ...] = ()
 
     def total(self) -> np.ndarray | None:
         """The log-likelihood, or None if a normaliser underflowed."""
@@ -60,26 +61,32 @@ class ProductRun:
         numerator = np.bincount(self.chosen) @ self.log_inner + self.log_outer.sum(axis=0)[:, None]
         return numerator - log_z
 
-    def _over(self, log_mass: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each column's top mass; that divided by the chosen weight; and the latter's log scale."""
-        top = log_mass.max(axis=0)
-        log_over = top - self.log_inner
-        shift = log_over.max(axis=1)
-        return top, np.exp(log_over - shift[:, None]), shift[self.chosen]
+    def _per_column(self, log_mass: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Each column's top mass; that over the chosen weight, with its log scale; and that times it."""
+        if not self._kept:
+            top = log_mass.max(axis=0)
+            shift = (top - self.log_inner).max(axis=1)
+            self._kept = (
+                top,
+                np.exp(top - self.log_inner - shift[:, None]),
+                shift[self.chosen],
+                np.exp(top + self.log_inner),
+            )
+        return self._kept
 
     def sums(self, log_mass: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        top, over, shift = self._kept = self._over(log_mass)
-        mass = np.exp(log_mass - top)
-        under = np.exp(top + self.log_inner)
-        inverse, direct = kernels.trial_sums(*self.arguments, mass, self.chosen, over, under)
+        top, over, shift, under = self._per_column(log_mass)
+        inverse, direct = kernels.trial_sums(*self.arguments, np.exp(log_mass - top), self.chosen, over, under)
         outer = np.exp(self.log_outer)
         return np.log((inverse / outer).sum(axis=1)) + shift, (direct * outer).sum(axis=1)
 
-    def envelope(self, log_mass: np.ndarray, log_inverse: np.ndarray) -> np.ndarray:
-        top, over, shift = self._kept or self._over(log_mass)
-        factor = np.exp((shift - log_inverse)[:, None] - self.log_outer)
+    def envelope(self, log_mass: np.ndarray, log_inverse: np.ndarray, log_match: np.ndarray) -> np.ndarray:
+        top, over, shift, under = self._per_column(log_mass)
+        over_outer = np.exp((shift - log_inverse)[:, None] - self.log_outer)
+        under_outer = np.exp(self.log_outer - log_match[:, None])
+        largest = kernels.largest_share(*self.arguments, self.chosen, (over, over_outer), (under, under_outer))
         with np.errstate(divide="ignore"):
-            return np.log(kernels.largest_share(*self.arguments, self.chosen, over, factor)) + log_mass - top
+            return np.log(largest) + log_mass - top
 
 
 class LogRun:
@@ -97,8 +104,9 @@ class LogRun:
     def sums(self, log_mass: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return trial_sums(self.log_p.reshape(len(self.log_p), -1), log_mass.ravel())
 
-    def envelope(self, log_mass: np.ndarray, log_inverse: np.ndarray) -> np.ndarray:
-        return log_mass - (self.log_p + log_inverse[:, None, None]).min(axis=0)
+    def envelope(self, log_mass: np.ndarray, log_inverse: np.ndarray, log_match: np.ndarray) -> np.ndarray:
+        without = -(self.log_p + log_inverse[:, None, None]).min(axis=0)
+        return log_mass + np.maximum(without, (self.log_p - log_match[:, None, None]).max(axis=0))
 
 
 def trial_sums(log_p: np.ndarray, log_mass: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -122,9 +130,7 @@ class Sweep:
         if split.outer:
             log_outer = likelihood.log_weights([split.outer], self.outer)
             self.log_outer_chosen = log_outer[split.outer.rows[np.arange(len(chosen)), chosen]]
-            self.scale = kernels.summand_scales(
-                summands.slot, split.outer.rows, np.exp(log_outer), len(summands.rows)
-            )
+            self.scale = kernels.summand_scales(summands.slot, split.outer.rows, np.exp(log_outer), len(summands.rows))
         else:
             self.log_outer_chosen, self.scale = np.zeros((len(chosen), 1)), summands.multiplicity[:, None]
 
@@ -143,13 +149,16 @@ class Sweep:
 
     def leave_one_out(self, log_mass: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Given the posterior's log masses: each trial's log p(choice | the rest), each choice's
-        posterior mean probability, and each point's largest log mass in any leave-one-out posterior.
+        posterior mean probability, and each point's largest log share in any of those sums.
         """
         flat = log_mass.transpose(self._order).reshape(width_of(self.outer), -1)
         parts = [run.sums(flat[:, span]) for span, run in self._each_run()]
         log_inverse = log_sum_exp(np.array([part[0] for part in parts]), axis=0)
-        envelope = np.hstack([run.envelope(flat[:, span], log_inverse) for span, run in self._each_run()])
-        return -log_inverse, np.sum([part[1] for part in parts], axis=0), self._unflatten(envelope)
+        match = np.maximum(np.sum([part[1] for part in parts], axis=0), SMALLEST_MATCH)
+        envelope = np.hstack(
+            [run.envelope(flat[:, span], log_inverse, np.log(match)) for span, run in self._each_run()]
+        )
+        return -log_inverse, match, self._unflatten(envelope)
 
     def _each_run(self) -> Iterator[tuple[slice, ProductRun | LogRun]]:
         return ((span, run or kind(self, points)) for span, points, kind, run in self._runs)

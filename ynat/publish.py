@@ -35,7 +35,9 @@ def _hash(path: Path) -> str:
 def refuse_foreign(out: Path, names: Iterable[str]) -> None:
     written = _written(out)
     if taken := [name for name in names if name not in written and (out / name).exists()]:
-        raise YnatError(f"{out / taken[0]} was not written by ynat and would be replaced. Move it, or choose another --out.")
+        raise YnatError(
+            f"{out / taken[0]} was not written by ynat and would be replaced. Move it, or choose another --out."
+        )
 
 
 def publish(files: Mapping[str, Path], out: Path) -> list[Path]:

@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+UV := .uv/bin/uv
+
+.PHONY: book test install lint format readme benchmark
+
+book: install
+	$(BIN)/ynat build $(ARGS)
+
+test: install
+	$(BIN)/pytest $(ARGS)
+
+install: .venv/.installed
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/python tools/lint_notebooks.py
+	$(BIN)/mypy
+
+format: install
+	$(BIN)/ruff check --fix-only --quiet .
+	$(BIN)/ruff format .
+	$(BIN)/python tools/lint_notebooks.py --fix
+
+readme: install
+	$(BIN)/ynat build --data paper
+	$(BIN)/python tools/readme.py _build
+
+benchmark: install $(UV)
+	$(BIN)/python benchmarks/run.py $(ARGS)
+
+$(UV):
+	$(PYTHON) -m venv .uv
+	.uv/bin/pip install --quiet "uv>=0.9"
+
+.venv/.installed: pyproject.toml uv.lock | $(UV)
+	$(UV) sync --locked --python "$$($(PYTHON) -c 'import sys; print(sys.executable)')"
+	touch $@

@@ -1,0 +1,63 @@
+import os
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from hypothesis import settings
+
+import ynat
+from ynat.data import paper
+
+SHARED = Path(__file__).parents[2] / "shared"
+settings.register_profile("quick", max_examples=30, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+
+def absent(what):
+    """Where the data is provided, as in CI, a test may not skip."""
+    (pytest.fail if os.environ.get("YNAT_TESTS_NEED_DATA") else pytest.skip)(f"{what} is not available")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def isolated(tmp_path_factory):
+    """Tests use a cache of their own, and the authors' data only if there is a copy on this machine."""
+    with pytest.MonkeyPatch.context() as patch:
+        copies = [SHARED / "data" / "repbias", paper.cache_dir() / "paper"]
+        if "YNAT_DATA_DIR" not in os.environ and (found := [path for path in copies if (path / paper.TRIALS).exists()]):
+            patch.setenv("YNAT_DATA_DIR", str(found[0]))
+        patch.setenv("YNAT_CACHE_DIR", os.environ.get("YNAT_TESTS_CACHE") or str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def real(isolated):
+    if "YNAT_DATA_DIR" not in os.environ:
+        absent("The authors' data (run `ynat check paper` once, or set YNAT_DATA_DIR)")
+    return ynat.read_trials("paper")
+
+
+@pytest.fixture(scope="session")
+def shared(real):
+    if not SHARED.is_dir():
+        absent("The folder of reference values and raw exports")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def exact_fits(shared):
+    return pd.read_csv(shared / "reference" / "exact_fits.csv", dtype={"participant": str})
+
+
+@pytest.fixture(scope="session")
+def design():
+    return ynat.generate_design(seed=3, blocks=4, trials=10)
+
+
+@pytest.fixture
+def trials(design):
+    """Three simulated participants, with reaction times and two time-outs."""
+    table = ynat.simulate("EVPRM", 3, parameters={"beta": 5, "r0": 50}, design=design, seed=1)
+    table = table.drop(columns=table.filter(like="true_").columns).assign(rt_ms=900.25 + 7 * table.index)
+    table.loc[[4, 57], "sequence"] = ["LD", ""]
+    table.loc[[4, 57], ["points", "reward"]] = [None, 0]
+    return ynat.read_trials(table)

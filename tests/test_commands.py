@@ -1,0 +1,85 @@
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from running import ynat_command
+
+import ynat
+from ynat.inference.arviz import az
+
+
+def test_design_simulate_check_and_fit(tmp_path):
+    design, agents = tmp_path / "design.csv", tmp_path / "agents.csv"
+    ynat_command("design", "--seed", 2, "--blocks", 6, "--das", "rdrl", "--bonus", 8, "--out", design)
+    ynat_command(
+        "simulate", "--model", "evpm", "--participants", 4, "--design", design, "-p", "beta", 6, "--out", agents
+    )
+    trials = ynat.read_trials(agents)
+    assert (set(trials.true_beta), set(trials["default"]), set(trials.bonus_value)) == ({6}, {"RDRL"}, {8})
+    assert trials.true_r0.nunique() == 4
+    assert "Excluded: 4" in ynat_command("check", agents, "--min-trials", 121)
+    printed = ynat_command("fit", agents, "--out", tmp_path / "out", "--model", "EVPM", "--model", "EVM", "--draws")
+    assert "4 simulated participants" in printed
+    fits = pd.read_csv(tmp_path / "out" / "fits.csv")
+    assert list(fits)[:6] == ["participant", "model", "looic", "log_evidence", "h_mean", "h_sd"]
+    assert fits.looic[:4].tolist() == pytest.approx(ynat.fit(trials, "EVPM").summary.looic.tolist())
+    assert pd.read_csv(tmp_path / "out" / "comparison.csv").model.tolist() == ["EVPM", "EVM"]
+    assert az.from_netcdf(tmp_path / "out" / "draws_EVPM.nc").posterior.beta.shape == (4, 1000, 4)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        ("build --data simulated -p sede 1", "Unknown parameter 'sede'"),
+        ("build --data simulated -p seed 1.5", "seed can't be '1.5'"),
+        ("build --data simulated -p seed", "a name and a value"),
+        ("build --data simulated -p models EVPRM,best", "Unknown model 'best'"),
+        ("build --data simulated -p priors h=Beta(0,1)", "above 0"),
+        ("build --data simulated -p exclusion_threshold 90", "exclusion_threshold can't be"),
+        ("build --data simulated -p group age", "Unknown group column 'age'"),
+        ("build --data simulated --quik", "--quik"),
+        ("build --data nowhere", "does not exist"),
+        ("fit simulated --model best", "Choose from: EVPRM"),
+        ("simulate -p h 2", "from 0 to 1"),
+        ("simulate --model EVM -p h 0.5", "Unknown parameter of EVM"),
+        ("simulate --participants 1000000", "Simulate from 1 to"),
+    ],
+)
+def test_bad_input_is_explained_and_writes_nothing(tmp_path, arguments, expected):
+    command, *rest = arguments.split()
+    assert expected in ynat_command(command, "--out", tmp_path / "out", *rest, fails=True)
+    assert not (tmp_path / "out").exists()
+
+
+def test_starting_up_loads_no_heavy_library():
+    code = "import sys, ynat, ynat.cli; print(sorted({'numpy', 'pandas'} & set(sys.modules)))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+LAYERS = [
+    ["errors", "progress", "files", "cache", "parallel", "publish"],
+    ["task", "design", "choices"],
+    ["priors", "model", "models", "history", "simulation"],
+    ["data"],
+    ["inference", "experiment"],
+    ["comparison", "selection", "recovery", "behaviour"],
+    ["settings", "study"],
+    ["book", "course"],
+    ["cli", "__init__"],
+]
+
+
+def test_imports_point_only_backwards_and_pingouin_stays_in_the_notebooks():
+    layer = {name: place for place, names in enumerate(LAYERS) for name in names}
+    root = Path(ynat.__file__).parent
+    for path in root.rglob("*.py"):
+        own = path.relative_to(root).parts[0].removesuffix(".py")
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                for package, part, *_ in (f"{prefix}{alias.name}.".split(".") for alias in node.names):
+                    assert package != "pingouin", path
+                    assert package != "ynat" or layer.get(part, 0) <= layer[own], (path, part)

@@ -1,0 +1,167 @@
+import joblib
+import numpy as np
+import pandas as pd
+import plain
+import pytest
+from scipy import stats
+from test_models import KERNEL
+
+import ynat
+from ynat.comparison import compare_pointwise
+from ynat.errors import ConvergenceWarning
+from ynat.inference import lattice
+from ynat.inference.arviz import az
+from ynat.models import EVPM
+from ynat.selection import select_models
+
+
+def assert_close(found, exact, mean=0.05, sd=0.05, looic=1, evidence=0.1):
+    both = found.merge(exact, on=["participant", "model"], suffixes=("", "_exact"), validate="1:1")
+    assert len(both) == len(found)
+    assert both.converged.all()
+    assert (both.looic - both.looic_exact).abs().max(skipna=False) < looic
+    assert (both.log_evidence - both.log_evidence_exact).abs().max(skipna=False) < evidence
+    for name in ynat.MODELS[found.model[0]].priors:
+        scale = both[f"{name}_sd_exact"]
+        assert ((both[f"{name}_mean"] - both[f"{name}_mean_exact"]) / scale).abs().max(skipna=False) < mean
+        assert (both[f"{name}_sd"] / scale - 1).abs().max(skipna=False) < sd
+
+
+@pytest.mark.parametrize("model", ynat.MODELS)
+def test_all_real_fits_match_the_reference(real, exact_fits, model):
+    summary = ynat.fit(real, model).summary
+    assert_close(summary, exact_fits)
+    np.testing.assert_allclose(summary.match, exact_fits[exact_fits.model == model].match, atol=1e-3)
+
+
+@pytest.mark.parametrize("model", ["EVPRM", "EVPBM", "EVPM"])
+def test_the_general_engine_matches_where_there_are_several_modes(real, exact_fits, model):
+    people = exact_fits.query("modes > 1 and model == @model").participant
+    found = ynat.fit(real[real.participant.isin(people)], model, "ensemble").summary
+    assert_close(found, exact_fits, mean=0.1, sd=0.15, looic=2)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_fit_on_another_design_matches_a_dense_plain_grid(seed):
+    """The agents lapse, so some choose known zero rewards, which moves the leave-one-out posteriors far."""
+    design = ynat.generate_design(seed, blocks=3, trials=25, das="RDRL", das_sum=20)
+    sloppy = ynat.Model("Sloppy", EVPM.priors | {"lapse": ynat.Beta(1, 1)}, EVPM.terms)
+    one = ynat.simulate(sloppy, 1, parameters={"beta": 8, "r0": 30, "lapse": 0.1 * seed}, design=design, seed=seed)
+    beta, r0 = np.meshgrid(np.geomspace(1e-3, 24, 240), np.geomspace(3, 160, 240))
+    p = np.array(plain.probabilities(one, "EVPM", beta=beta, r0=r0))
+    cell = np.log(beta[0, 1] / beta[0, 0]) * np.log(r0[1, 0] / r0[0, 0]) * beta * r0
+    joint = np.log(p).sum(axis=0) + np.log(stats.gamma.pdf(beta, 3) * stats.gamma.pdf(r0, 55, scale=1 / 0.75) * cell)
+    mass = np.exp(joint - joint.max()) / np.exp(joint - joint.max()).sum()
+    fit = ynat.fit(one, "EVPM")
+    assert fit.summary.log_evidence[0] == pytest.approx(joint.max() - np.log(mass.max()), abs=0.01)
+    assert fit.means.iloc[0].tolist() == pytest.approx([(mass * beta).sum(), (mass * r0).sum()], rel=0.003)
+    np.testing.assert_allclose(fit.pointwise.elpd, -np.log((mass / p).sum(axis=(1, 2))), atol=0.02)
+    np.testing.assert_allclose(fit.pointwise.match, (mass * p).sum(axis=(1, 2)), rtol=0.02)
+
+
+def test_lattice_and_ensemble_agree_with_a_lapse(trials):
+    model = ynat.Model("EVPM", EVPM.priors | {"lapse": ynat.Beta(1, 19)}, EVPM.terms)
+    assert_close(ynat.fit(trials, model, "ensemble").summary, ynat.fit(trials, model).summary, mean=0.1, sd=0.1)
+
+
+def test_a_long_experiment_with_a_large_beta_is_recovered():
+    design = ynat.generate_design(1, blocks=160)
+    found = ynat.recover("EVPRM", 2, parameters={"beta": [3, 40], "r0": 80, "h": 0.05}, design=design)
+    assert found.converged.all()
+    assert ((found["mean"] - found["true"]).abs() < 4 * found.sd).all()
+
+
+def test_a_users_model_with_learning_is_recovered():
+    found = ynat.recover(KERNEL, 2, design=ynat.generate_design(1, blocks=6))
+    assert found.converged.all()
+    assert ((found["mean"] - found["true"]).abs() < 3.5 * found.sd).all()
+
+
+def test_a_model_without_parameters_has_the_closed_form_scores(trials):
+    summary = ynat.fit(trials, ynat.Model("Uniform", {}, [])).summary
+    np.testing.assert_allclose(summary.looic, 2 * np.log(36) * summary.trials)
+    np.testing.assert_allclose(summary.log_evidence, -np.log(36) * summary.trials)
+
+
+def test_an_unresolved_lattice_is_reported(trials, monkeypatch):
+    monkeypatch.setattr(lattice, "MAX_ROUNDS", 1)
+    with pytest.warns(ConvergenceWarning, match="did not resolve"):
+        assert not ynat.fit(trials).summary.converged.any()
+
+
+def test_someone_who_only_timed_out_is_kept_and_flagged(trials):
+    trials.loc[trials.participant == "sim2", "sequence"] = ""
+    with pytest.warns(ConvergenceWarning, match="no completed trials"):
+        fit = ynat.fit(trials, "EVPM")
+    assert fit.summary.looic.isna().tolist() == [False, True, False]
+    assert ynat.compare([fit]).best.sum() == 2
+
+
+def test_draws_have_the_exact_moments(trials):
+    fit = ynat.fit(trials)
+    posterior = fit.to_arviz().posterior
+    assert posterior.h.dims == ("chain", "draw", "participant")
+    assert posterior.participant.values.tolist() == ["sim1", "sim2", "sim3"]
+    for name in fit.model.priors:
+        exact_sd = fit.summary[f"{name}_sd"].to_numpy()
+        assert (abs(posterior[name].mean(["chain", "draw"]) - fit.means[name].to_numpy()) < 0.06 * exact_sd).all()
+        np.testing.assert_allclose(posterior[name].std(["chain", "draw"]), exact_sd, rtol=0.06)
+
+
+def test_psis_and_the_comparison_equal_arvizs(trials):
+    fits = {name: ynat.fit(trials[:40], name) for name in ("EVPRM", "EVPM")}
+    traces = {}
+    for name, fit in fits.items():
+        draws = fit.draws("sim1")
+        log_p = np.log(plain.probabilities(trials[:40], name, **draws)).T
+        traces[name] = az.from_dict({"beta": draws["beta"][None]}, log_likelihood={"y": log_p[None]})
+    theirs = az.compare(traces, scale="deviance")[["elpd_loo", "se", "p_loo", "elpd_diff", "dse"]]
+    ours = compare_pointwise({name: fit.psis() for name, fit in fits.items()})
+    np.testing.assert_allclose(ours[["looic", "se", "ploo", "dlooic", "dse"]], theirs.astype(float), atol=1e-6)
+
+
+def test_nuts_agrees_with_the_lattice_and_reports_its_diagnostics(trials, monkeypatch):
+    nuts, exact = ynat.fit(trials, method="nuts"), ynat.fit(trials).summary
+    assert nuts.summary.log_evidence.isna().all()
+    assert set(nuts.summary.loo_method) == {"PSIS"}
+    assert_close(nuts.summary.assign(log_evidence=exact.log_evidence), exact, mean=0.15, sd=0.1)
+    assert nuts.to_arviz().sample_stats.diverging.shape == (4, 1000, 3)
+    monkeypatch.setattr("ynat.inference.nuts.MAX_R_HAT", 0.9)
+    with pytest.warns(ConvergenceWarning, match="R-hat"):
+        ynat.fit(trials[:40], method="nuts")
+
+
+@pytest.mark.parametrize("method", ["lattice", "ensemble"])
+def test_results_do_not_depend_on_workers_order_or_dask(design, method, monkeypatch):
+    from distributed import Client
+
+    agents = ynat.simulate("EVPM", 10, design=design)
+    monkeypatch.setenv("YNAT_WORKERS", "1")
+    alone = ynat.fit(agents, "EVPM", method).summary
+    monkeypatch.setenv("YNAT_WORKERS", "3")
+    pd.testing.assert_frame_equal(ynat.fit(agents[::-1], "EVPM", method).summary, alone, check_exact=True)
+    with Client(n_workers=2, threads_per_worker=1, dashboard_address=None) as client:
+        client.get_task_stream()
+        with joblib.parallel_config(backend="dask"):
+            pd.testing.assert_frame_equal(ynat.fit(agents, "EVPM", method).summary, alone, check_exact=True)
+        assert client.get_task_stream()
+
+
+@pytest.mark.parametrize("spread", [0.5, 3, 30])
+def test_model_selection_equals_an_independent_implementation(spread):
+    from groupBMC.groupBMC import GroupBMC
+
+    evidence = np.random.default_rng(1).normal([0, 0.3 * spread, -0.3 * spread], spread, (25, 3))
+    # Its null model is right only under its own default prior of 1/K.
+    theirs = GroupBMC(evidence.T, max_iter=10_000, tolerance=1e-12).get_result()
+    ours, _ = select_models(pd.DataFrame(evidence), concentration=1 / 3)
+    np.testing.assert_allclose(ours.frequency, theirs.frequency_mean, atol=1e-4)
+    np.testing.assert_allclose(ours.exceedance, theirs.exceedance_probability, atol=1e-3)
+    np.testing.assert_allclose(ours.protected, theirs.protected_exceedance_probability, atol=1e-3)
+
+
+def test_model_selection_has_a_closed_form_when_everyone_is_clear():
+    table, risk = select_models(pd.DataFrame([[0, -99]] * 7 + [[-99, 0]] * 3))
+    equal, varied = stats.binom.pmf(7, 10, 0.5), 1 / 11
+    assert risk == pytest.approx(equal / (equal + varied))
+    assert table.exceedance[0] == pytest.approx(stats.beta.sf(0.5, 8, 4))

@@ -1,0 +1,107 @@
+import numpy as np
+import plain
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import integrate, stats
+
+import ynat
+from ynat.choices import Schedule, choices_of
+from ynat.inference.likelihood import Likelihood
+from ynat.models import BETA, EVPM, EVPRM, R0, proxy_value
+from ynat.simulation import play
+
+VALUES = {"beta": st.floats(0.01, 20), "r0": st.floats(1, 120), "h": st.floats(0.001, 1), "b_das": st.floats(0, 200)}
+KERNEL = ynat.Model(
+    "Kernel",
+    {"beta": BETA, "r0": R0, "rate": ynat.Beta(2, 4), "pull": ynat.Normal(2, 1), "lapse": ynat.Beta(1, 19)},
+    [proxy_value, lambda trace, pull: pull * trace, lambda last, is_das: 0.3 * last * np.logical_not(is_das)],
+    {"trace": ynat.Memory(lambda trace, chosen, rate: trace + rate * (chosen - trace), per_block=True)},
+)
+
+
+def pointwise(model, trials, **values):
+    return Likelihood(model, choices_of(trials)[0]).pointwise({k: np.array([v]) for k, v in values.items()})[:, 0]
+
+
+@pytest.mark.parametrize("name", ynat.MODELS)
+@given(values=st.fixed_dictionaries(VALUES), seed=st.integers(0, 1000))
+def test_likelihood_equals_a_plain_loop(design, name, values, seed):
+    trials = ynat.simulate("EVM", 1, parameters={"beta": 0.01}, design=design, seed=seed)
+    trials.loc[[0, 10, 25], "sequence"] = ["", "L", "LDD"]
+    values = {key: values[key] for key in ynat.MODELS[name].priors}
+    expected = np.log(plain.probabilities(trials, name, **values))
+    np.testing.assert_allclose(pointwise(ynat.MODELS[name], trials, **values), expected, rtol=1e-8, atol=1e-9)
+
+
+def test_a_lapse_mixes_in_chance(trials):
+    model = ynat.Model("Lapse", EVPM.priors | {"lapse": ynat.Beta(1, 9)}, EVPM.terms)
+    values, one = {"beta": 4, "r0": 60, "lapse": 0.2}, trials[:40]
+    np.testing.assert_allclose(np.exp(pointwise(model, one, **values)), plain.probabilities(one, "EVPM", **values))
+
+
+@pytest.mark.parametrize("model", [*ynat.MODELS.values(), KERNEL], ids=lambda model: model.name)
+def test_simulation_and_likelihood_agree(model, design):
+    values = {name: float(prior.quantile(0.6)) for name, prior in model.priors.items()}
+    steps = list(play(model, Schedule.of(design), values, 1, np.random.default_rng(0)))
+    trials = design.assign(participant="a", sequence=[list(plain.PATHS)[chosen[0]] for _, _, chosen in steps])
+    expected = [probabilities[chosen[0], 0] for _, probabilities, chosen in steps]
+    np.testing.assert_allclose(np.exp(pointwise(model, trials, **values)), expected)
+
+
+def test_agents_choose_with_the_models_probabilities(design):
+    first = ynat.simulate("EVPM", 20_000, parameters={"beta": 3, "r0": 50}, design=design[:1]).sequence
+    expected = [plain.probabilities(design[:1].assign(sequence=moves), "EVPM", 3, 50)[0] for moves in plain.PATHS]
+    assert stats.chisquare(first.value_counts()[list(plain.PATHS)], 20_000 * np.array(expected)).pvalue > 0.01
+
+
+@pytest.mark.parametrize("model", [EVPRM, ynat.MODELS["EVPBM"], ynat.MODELS["EVM"], KERNEL], ids=lambda m: m.name)
+def test_the_pymc_model_has_the_same_likelihood(model, trials):
+    from ynat.inference.nuts import pymc_model
+
+    values = {name: float(prior.quantile(0.4)) for name, prior in model.priors.items()}
+    graph = pymc_model(Likelihood(model, choices_of(trials)[0]))
+    found = graph["choices"].eval({graph[name]: value for name, value in values.items()}, mode="FAST_COMPILE")
+    assert found == pytest.approx(pointwise(model, trials, **values).sum())
+
+
+def test_a_huge_beta_neither_underflows_nor_overflows(design):
+    one = design[:1].assign(participant="a", sequence="RRDD", bonus=0)
+    das = 100 - 2 * abs(one.goal[0])
+    assert pointwise(EVPM, one, beta=5000, r0=50) == pytest.approx(5000 * np.log(50 / das))
+    both = design[:2].assign(participant="a", sequence="LDDL", bonus=0, goal=[0, 45])
+    assert pointwise(EVPM, both, beta=5000, r0=10) == pytest.approx([0, -np.log(36)])
+
+
+@pytest.mark.parametrize(
+    ("prior", "reference"),
+    [
+        (ynat.Gamma(55, 0.75), stats.gamma(55, scale=1 / 0.75)),
+        (ynat.Beta(0.5, 3), stats.beta(0.5, 3)),
+        (ynat.Normal(1, 2), stats.norm(1, 2)),
+        (ynat.LogNormal(1, 2), stats.lognorm(2, scale=np.e)),
+    ],
+)
+def test_priors_match_scipy(prior, reference):
+    assert prior.quantile([0.1, 0.7]) == pytest.approx(reference.ppf([0.1, 0.7]))
+    mass = integrate.quad(lambda x: np.exp(prior.log_density(x)), *prior.link(reference.ppf([0.1, 0.7])))[0]
+    assert mass == pytest.approx(0.6)
+
+
+@pytest.mark.parametrize(
+    ("priors", "terms", "message"),
+    [
+        ({"a": BETA}, [lambda a, rewrd: a], "rewrd"),
+        ({"a": BETA, "b": BETA}, [lambda a: a], "no term uses b"),
+        ({"count": BETA}, [lambda count: count], "taken"),
+        ({"a": 3}, [lambda a: a], "prior of a"),
+    ],
+)
+def test_faulty_models_are_explained(priors, terms, message):
+    with pytest.raises(ynat.YnatError, match=message):
+        ynat.Model("Mine", priors, terms)
+
+
+def test_a_term_that_is_not_finite_is_explained(trials):
+    with pytest.raises(ynat.YnatError, match="not a finite number"):
+        ynat.fit(trials, ynat.Model("Log", {"a": BETA}, [lambda a, reward: a * np.log(reward)]))
