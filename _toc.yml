@@ -23,10 +23,25 @@ parts:
       - file: behaving
       - file: taste
       - file: refined
+  - caption: Run a study
+    chapters:
+      - file: planning
+      - file: experiment
+      - file: own-data
+  - caption: The course
+    chapters:
+      - file: teaching
+      - file: lesson-1
+      - file: lesson-2
+      - file: lesson-3
+      - file: lesson-4
+      - file: glossary
   - caption: Manual
     chapters:
-      - file: own-data
+      - file: install
       - file: commands
       - file: python
       - file: methods
+      - file: speed
+      - file: contributing
       - file: provenance

@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -61,3 +62,16 @@ def trials(design):
     table.loc[[4, 57], "sequence"] = ["LD", ""]
     table.loc[[4, 57], ["points", "reward"]] = [None, 0]
     return ynat.read_trials(table)
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    names = ("chromium", "chromium-browser", "google-chrome")
+    if not (path := next(filter(None, map(shutil.which, names)), None)):
+        absent("Chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=path, args=["--disable-background-networking", "--disable-quic"]
+        )

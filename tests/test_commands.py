@@ -67,7 +67,7 @@ LAYERS = [
     ["inference", "experiment"],
     ["comparison", "selection", "recovery", "behaviour"],
     ["settings", "study"],
-    ["book", "course"],
+    ["book"],
     ["cli", "__init__"],
 ]
 

@@ -5,11 +5,11 @@ import pytest
 
 import ynat
 from ynat.book import execute
-from ynat.publish import publish
 from ynat.book.sources import Source
 from ynat.book.verdicts import above_zero
 from ynat.cache import cached, fingerprint
 from ynat.files import write_table
+from ynat.publish import publish
 from ynat.settings import Settings
 from ynat.study import Study
 

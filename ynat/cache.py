@@ -41,8 +41,8 @@ def versions() -> dict[str, str]:
 def code_hash(presentation: bool = False) -> str:
     """A hash of the package and its libraries. How results are shown doesn't change them."""
     root, digest = Path(__file__).parent, hashlib.sha256(repr(versions()).encode())
-    for path in sorted(root.rglob("*.py")):
-        if presentation or path.relative_to(root).parts[0] not in ("book", "cli.py"):
+    for path in sorted(path for path in root.rglob("*") if path.suffix in (".py", ".js", ".css")):
+        if presentation or path.relative_to(root).parts[0] not in ("book", "experiment", "cli.py", "sources"):
             digest.update(path.read_bytes())
     return digest.hexdigest()
 

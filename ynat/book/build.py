@@ -11,8 +11,7 @@ from nbformat import NotebookNode
 
 from ynat.behaviour import measures
 from ynat.book import site
-from ynat.book.execute import executed, record_of, with_parameters
-from ynat.publish import WORKSHOP, publish, refuse_foreign
+from ynat.book.execute import executed, parameters_of, record_of, with_parameters
 from ynat.book.sources import Source, pages
 from ynat.data.table import COLUMNS
 from ynat.errors import YnatError
@@ -20,6 +19,7 @@ from ynat.files import write_table
 from ynat.inference.fit import save_draws
 from ynat.parallel import workers
 from ynat.progress import tracker
+from ynat.publish import WORKSHOP, publish, refuse_foreign
 from ynat.study import Study
 
 RESULTS = ("claims", "findings", "fits", "participants")
@@ -40,10 +40,10 @@ def build(study: Study, out: Path, draws: bool = False) -> list[Path]:
             (ready / "notebooks").mkdir()
             for name, notebook in done.items():
                 nbformat.write(
-                    with_parameters(notebook, study.settings.model_dump()),
+                    with_parameters(notebook, parameters_of(pages()[name], study.settings)),
                     ready / "notebooks" / f"{name}.ipynb",
                 )
-            steps = (site.render(done, {}, study, workshop) for _ in range(1))
+            steps = (site.render(done, study, workshop) for _ in range(1))
             (html,) = tracker.get()(steps, 1, "Rendering the site")
             return publish(_files(ready, "") | _files(html, "html/"), out)
     except Timeout:

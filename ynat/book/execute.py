@@ -16,6 +16,7 @@ from nbformat import NotebookNode
 from ynat.book.sources import ROOT, Source, pages
 from ynat.cache import code_hash, remembered
 from ynat.errors import YnatError
+from ynat.settings import Settings
 from ynat.study import Study
 
 RECORD = "application/vnd.ynat.record+json"
@@ -38,11 +39,18 @@ class _ThisPython(AsyncKernelManager):
 
 def executed(source: Source, study: Study) -> NotebookNode:
     """The notebook with its outputs. Prose is not part of the key, so editing it reruns nothing."""
-    notebook = _parse(source)
+    notebook = parse(source)
     outputs: list[list[NotebookNode]] = remembered(_key(source, study), lambda: _run(source, study))
     for count, (cell, output) in enumerate(zip(_code_cells(notebook), outputs, strict=True), 1):
         cell.outputs, cell.execution_count = output, count
     return notebook
+
+
+def parameters_of(source: Source, settings: Settings) -> dict[str, Any]:
+    """A lesson is about the paper, so it never takes a researcher's data or settings."""
+    if source.part == "course":
+        return {"data": "paper" if settings.data == "paper" else "simulated"}
+    return settings.model_dump()
 
 
 def with_parameters(notebook: NotebookNode, values: dict[str, Any]) -> NotebookNode:
@@ -59,7 +67,7 @@ def record_of(notebook: NotebookNode) -> dict[str, Any]:
     return next((output.data[RECORD] for output in outputs if RECORD in output.get("data", ())), {})
 
 
-def _parse(source: Source) -> NotebookNode:
+def parse(source: Source) -> NotebookNode:
     notebook = jupytext.reads(source.text, fmt="md:myst")
     notebook.metadata = nbformat.from_dict({"kernelspec": KERNEL, "language_info": {"name": "python"}})
     for number, cell in enumerate(notebook.cells):
@@ -76,7 +84,8 @@ def _key(source: Source, study: Study) -> tuple:
     code = [re.findall(r"^```\{code-cell\}.*?^```$", page.text, re.M | re.S) for page in read]
     facts = [path.read_bytes() for path in sorted((ROOT / "book" / "paper").glob("*.csv"))]
     titles = [study.settings.parts, *(page.title for page in read)] if source.summarises else []
-    return source.name, code, facts, titles, study.cache_key, code_hash(presentation=True)
+    inputs = parameters_of(source, study.settings) if source.part == "course" else study.cache_key
+    return source.name, code, facts, titles, inputs, code_hash(presentation=True)
 
 
 def _run(source: Source, study: Study) -> list[list[NotebookNode]]:
@@ -85,12 +94,12 @@ def _run(source: Source, study: Study) -> list[list[NotebookNode]]:
     logging.getLogger("papermill").setLevel(logging.ERROR)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / f"{source.name}.ipynb"
-        nbformat.write(_parse(source), path)
+        nbformat.write(parse(source), path)
         try:
             done = papermill.execute_notebook(
                 path,
                 None,
-                parameters=study.settings.model_dump(),
+                parameters=parameters_of(source, study.settings),
                 kernel_name=KERNEL["name"],
                 kernel_manager_class=_ThisPython,
                 progress_bar=False,

@@ -1,8 +1,6 @@
 """What a notebook shows, and what it reports to the scorecard and the front page."""
 
-import base64
 import inspect
-import io
 import json
 import warnings
 from collections.abc import Callable, Mapping
@@ -102,10 +100,7 @@ class Page:
         display({"text/html": f'<div class="ynat-table {_UNTOUCHED_BY_MATHJAX}">{html}</div>'}, raw=True)
 
     def figure(self, figure: Figure, caption: str, alt: str, name: str = "") -> None:
-        image = io.BytesIO()
-        figure.savefig(image, format="png", metadata={"Software": None})
-        metadata = {"image/png": {"alt": alt, "name": name, "width": 760}}
-        display({"image/png": base64.b64encode(image.getvalue()).decode()}, metadata=metadata, raw=True)
+        style.show(figure, alt, name)
         self.say(caption)
 
     def code(self, *functions: Callable[..., Any]) -> None:

@@ -9,26 +9,28 @@ import nbformat
 import yaml
 from nbformat import NotebookNode
 
-from ynat.book.execute import RECORD, with_parameters
+from ynat.book import lessons
+from ynat.book.execute import RECORD, parameters_of, with_parameters
 from ynat.book.sources import ROOT, pages, read_yaml
 from ynat.book.words import simulation_notice
 from ynat.errors import YnatError
 from ynat.study import Study
 
 
-def render(notebooks: dict[str, NotebookNode], extras: dict[str, bytes], study: Study, workshop: Path) -> Path:
+def render(notebooks: dict[str, NotebookNode], study: Study, workshop: Path) -> Path:
     """Build the site in `workshop`, redoing only the pages that changed, and return its folder."""
     config = read_yaml("_config.yml")
     config["html"]["announcement"] = simulation_notice(study)
-    files = {
-        "_config.yml": yaml.safe_dump(config).encode(),
-        "_toc.yml": (ROOT / "_toc.yml").read_bytes(),
-        **extras,
-    }
+    files = {"_config.yml": yaml.safe_dump(config).encode(), "_toc.yml": (ROOT / "_toc.yml").read_bytes()}
     files |= {f"_static/{path.name}": path.read_bytes() for path in (ROOT / "book" / "_static").iterdir()}
     for name, source in pages().items():
         if name in notebooks:
-            files[f"{name}.ipynb"] = json.dumps(_for_site(notebooks[name], study), indent=1).encode()
+            values = parameters_of(source, study.settings.without_paths())
+            versions = {f"{name}.ipynb": with_parameters(notebooks[name], values)}
+            if source.part == "course":
+                versions = lessons.versions(source, versions[f"{name}.ipynb"])
+            _for_site(versions[f"{name}.ipynb"])
+            files |= {path: json.dumps(notebook, indent=1).encode() for path, notebook in versions.items()}
         else:
             files[f"{name}.md"] = source.text.encode()
     stage, output = workshop / "source", workshop / "_build"
@@ -50,8 +52,7 @@ def render(notebooks: dict[str, NotebookNode], extras: dict[str, bytes], study: 
     return output / "html"
 
 
-def _for_site(notebook: NotebookNode, study: Study) -> NotebookNode:
-    notebook = with_parameters(notebook, study.settings.without_paths().model_dump())
+def _for_site(notebook: NotebookNode) -> None:
     for cell in notebook.cells:
         if "parameters" in cell.metadata.get("tags", ()):
             cell.metadata.tags.append("remove-cell")
@@ -65,7 +66,6 @@ def _for_site(notebook: NotebookNode, study: Study) -> NotebookNode:
             cell.outputs = [output for output in cell.outputs if _is_for_readers(output)]
             for alt in filter(None, (output.metadata.get("image/png", {}).get("alt") for output in cell.outputs)):
                 cell.metadata["mystnb"] = nbformat.from_dict({"image": {"alt": alt}})
-    return notebook
 
 
 def _is_for_readers(output: NotebookNode) -> bool:

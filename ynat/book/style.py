@@ -1,9 +1,13 @@
 """One look for every figure. The colours are Okabe and Ito's, which colour-blind readers can tell apart."""
 
+import base64
+import io
+
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from cycler import cycler
+from IPython.display import display
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -62,3 +66,11 @@ def scatter(axis: Axes, x: pd.Series, y: pd.Series, colour: str = BLUE, size: fl
 def absent(axis: Axes, text: str = "no data") -> None:
     axis.text(0.5, 0.5, text, transform=axis.transAxes, ha="center", color=GREY)
     axis.set(xticks=[], yticks=[])
+
+
+def show(figure: Figure, alt: str, name: str = "") -> None:
+    """Display a figure with its alt text."""
+    image = io.BytesIO()
+    figure.savefig(image, format="png", metadata={"Software": None})
+    metadata = {"image/png": {"alt": alt, "name": name, "width": 760}}
+    display({"image/png": base64.b64encode(image.getvalue()).decode()}, metadata=metadata, raw=True)

@@ -109,8 +109,8 @@ def _moves(text: str) -> str:
     return parse.sequence("".join(_LETTERS[code] for code in codes))
 
 
-def _running_totals(text: str) -> tuple[int, ...]:
-    totals = re.findall(r"-?\d+", text)
+def _running_totals(text: str) -> tuple[float, ...]:
+    totals = re.findall(r"[-−]?\d+", text)
     if len(totals) != task.LENGTH + 1:
         raise Unreadable(f"is not the five running totals of a completed trial. {_REMEDY}")
-    return tuple(map(int, totals))
+    return tuple(map(parse.number, totals))

@@ -39,7 +39,9 @@ def _report_repeats(whose: str, rows: pd.DataFrame, problems: Problems) -> None:
         )
         _report(rows.loc[files[:1]], "participant", message, problems)
     elif trials.ngroups > 5:
-        message = f"{whose}{trials.ngroups:,} trials are duplicated. Remove the copies, or correct the participant's ID."
+        message = (
+            f"{whose}{trials.ngroups:,} trials are duplicated. Remove the copies, or correct the participant's ID."
+        )
         _report(rows[rows.duplicated(["block", "trial"])], "participant" if whose else "trial", message, problems)
     else:
         for (block, trial), copies in trials:

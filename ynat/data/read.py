@@ -82,7 +82,8 @@ def _open(name: str, source: File | pd.DataFrame, columns: Mapping[str, str], pr
     if isinstance(source, pd.DataFrame):
         own = source.rename(columns=key)
         headings = dict(zip(own.columns, map(str, source.columns), strict=True))
-        sheet = Sheet(name,
+        sheet = Sheet(
+            name,
             own.loc[:, ~own.columns.duplicated()].set_axis(range(1, len(own) + 1)),
             headings,
             0,

@@ -123,7 +123,10 @@ def _workbook_rows(content: bytes, known: Collection[str]) -> Iterator[list[str]
             if sum(part.file_size for part in parts) > MAX_BYTES:
                 raise YnatError(f"unpacks to more than the limit of {MAX_BYTES // 10**9} GB. Save it as CSV.")
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False) for name in book.sheet_names}
+        sheets = {
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+            for name in book.sheet_names
+        }
     except (CalamineError, zipfile.BadZipFile) as error:
         raise YnatError("is not a readable workbook. Save it again as xlsx or CSV.") from error
     scores = {

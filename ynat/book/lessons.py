@@ -1,0 +1,53 @@
+"""One lesson source gives the page, the student's notebook and the teacher's copy.
+
+An exercise is a cell with its solution between `# BEGIN SOLUTION` and `# END SOLUTION`, followed by
+a cell of assertions that ends in `passed()`.
+"""
+
+import re
+
+import nbformat
+from IPython.display import Markdown
+from nbformat import NotebookNode
+
+from ynat.book.execute import parse, with_parameters
+from ynat.book.sources import Source
+
+_SOLUTION = re.compile(r"^( *)# BEGIN SOLUTION\n(.*?)\n *# END SOLUTION$", re.M | re.S)
+_LINK = re.compile(r"\[([^]]+)\]\([\w-]+\.(?:ipynb|md)\)")
+
+
+def passed() -> Markdown:
+    return Markdown("✓ The check passed.")
+
+
+def blanked(code: str) -> str:
+    return _SOLUTION.sub(r'\1raise NotImplementedError("Replace this line with your code.")', code)
+
+
+def student_copy(source: Source) -> NotebookNode:
+    """Without solutions and outputs. It stands alone, so links to chapters become plain words."""
+    notebook = with_parameters(parse(source), {"data": "paper"})
+    for cell in notebook.cells:
+        cell.source = blanked(cell.source) if cell.cell_type == "code" else _LINK.sub(r"\1 (in the book)", cell.source)
+    return notebook
+
+
+def versions(source: Source, executed: NotebookNode) -> dict[str, NotebookNode]:
+    """The three notebooks, by their paths in the site's source."""
+    student, teacher = (f"course/{source.name}-{who}.ipynb" for who in ("student", "teacher"))
+    page, cells = nbformat.from_dict(executed), []
+    for cell in page.cells:
+        if cell.cell_type == "code" and _SOLUTION.search(cell.source):
+            cells.append(
+                nbformat.v4.new_markdown_cell(f"```python\n{blanked(cell.source)}\n```", id=f"{cell.id}-blank")
+            )
+            cell.source = _SOLUTION.sub(r"\2", cell.source)
+            prompts = {"code_prompt_show": "Show the solution", "code_prompt_hide": "Hide the solution"}
+            cell.metadata.update(tags=["hide-input"], mystnb=prompts)
+        cells.append(cell)
+    links = (
+        f"Download the {{download}}`student's notebook <{student}>` or the {{download}}`teacher's copy <{teacher}>`."
+    )
+    page.cells = [cells[0], nbformat.v4.new_markdown_cell(links, id="downloads"), *cells[1:]]
+    return {f"{source.name}.ipynb": page, student: student_copy(source), teacher: executed}

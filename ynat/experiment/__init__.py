@@ -1,0 +1,1 @@
+"""The task in a browser: the whole experiment, and the block that readers play in the book."""

@@ -1,0 +1,43 @@
+// The block that readers play in the book.
+
+function playable(parent, rules, trials) {
+  const sequences = Object.keys(rules.paths).filter((moves) => moves.length === rules.length);
+  const button = (label, click) => element("button", { type: "button", click }, label);
+  const screen = (...children) => parent.replaceChildren(element("div", { class: "ynat-screen" }, ...children));
+  const starters = () => [button("Play with the deadline", () => play(rules.responseMs)), button("Play without it", () => play(null))];
+
+  async function play(responseMs) {
+    const view = { circles: true, goal: true, das: true, showValues: true, buttons: true, total: 0, responseMs, feedbackMs: 1500 };
+    const rows = [];
+    for (const trial of trials) {
+      const playing = playTrial(parent, rules, trial, { ...view }, (row) => rows.push(row));
+      if (!rows.length) parent.scrollIntoView({ block: "center" });
+      view.total += (await playing).reward;
+    }
+    review(rows, view.total);
+  }
+
+  function review(rows, total) {
+    const line = (tag, cells) => element("tr", {}, ...cells.map((cell) => element(tag, {}, signed(cell))));
+    const lines = rows.map((row) => {
+      const value = (moves) => expectedReward(rules, row, moves);
+      const best = sequences.reduce((one, other) => (value(other) > value(one) ? other : one), row.default);
+      const done = row.sequence.length === rules.length;
+      const yours = done && value(row.sequence) === value(best) ? row.sequence : best;
+      return line("td", [row.goal, done ? row.sequence : "too slow", done ? value(row.sequence) : 0, yours, value(best)]);
+    });
+    // A code of its own, so that a class can pool its files.
+    const participant = `reader-${Math.random().toString(36).slice(2, 8)}`;
+    const usedDas = rows.filter((row) => row.sequence === row.default).length;
+    screen(
+      element("p", {}, `You earned ${total}, and took the DAS on ${usedDas} of ${rows.length} trials. The table gives expected rewards, without noise.`),
+      element("table", {}, line("th", ["Goal", "You", "Worth", "Best", "Worth"]), ...lines),
+      button("Download your trials", () => download(participant, toCsv(rules, participant, rows))),
+      ...starters(),
+    );
+  }
+
+  const keys = Object.values(TEXT.keys).join(", ").toUpperCase();
+  const bonus = trials[0].bonus ? TEXT.bonusBlock : "";
+  screen(element("p", {}, `${trials.length} trials. Move with the keys ${keys} or the buttons. ${bonus} Nothing leaves your browser.`), ...starters());
+}
