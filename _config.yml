@@ -9,7 +9,7 @@ execute:
   execute_notebooks: "off"
 
 parse:
-  myst_enable_extensions: [colon_fence, dollarmath]
+  myst_enable_extensions: [colon_fence, deflist, dollarmath]
 
 html:
   use_repository_button: false

@@ -1,6 +1,7 @@
 """`ynat build`: run the chapters, render the site, and publish both with the result tables."""
 
 import tempfile
+from importlib import import_module
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
@@ -57,10 +58,11 @@ def _execute(notebooks: list[Source], study: Study) -> dict[str, NotebookNode]:
         text = f"# {page.title}\n\nThis build left the part out. `ynat build` without `--part` includes it."
         return page.name, nbformat.v4.new_notebook(cells=[nbformat.v4.new_markdown_cell(text, id="absent")])
 
+    import_module("ynat.inference.arviz")  # before two chapters can make the day's first import at once
     for model in study.models:  # here, where the fits can show their progress
         study.fit(model)
-    # The longest chapters start first, and those that read the others' results last.
-    order = sorted(notebooks, key=lambda page: (page.summarises, page.part != "beyond"))
+    # Chapters that compile a PyMC model start first, and those that read the others' results last.
+    order = sorted(notebooks, key=lambda page: (page.summarises, "nuts" not in page.text, page.part != "beyond"))
     # The pool's threads only wait for kernels, and don't hold up an interrupted build.
     with ThreadPool(min(workers(), 4)) as pool:
         return dict(tracker.get()(pool.imap_unordered(run, order), len(order), "Running the chapters"))

@@ -1,0 +1,168 @@
+"""Time the peer and ynat in one run, and write the ratios into the manual's speed page."""
+
+import argparse
+import json
+import os
+import platform
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from itertools import cycle, islice
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+import ynat
+from ynat.choices import choices_of
+from ynat.data import paper
+from ynat.files import write_table
+from ynat.history import fixed_features
+
+HERE = Path(__file__).resolve().parent
+PAGE = HERE.parent / "book" / "speed.md"
+CLI = [sys.executable, "-c", "from ynat.cli import main; main()"]
+PEER_PARTICIPANTS = (0, 10, 20, 30, 40, 50)
+
+
+class Bench:
+    def __init__(self, folder: Path, peer: float) -> None:
+        self.folder, self.peer = folder, peer
+        self.rows: list[str] = []
+        self.peak = (0, "")
+
+    def run(self, label: str, command: list, cache: str = "warm", cwd: Path | None = None) -> tuple[float, str]:
+        """A new `cache` name is cold: no results, and no code compiled by numba or PyTensor."""
+        own = self.folder / cache
+        caches = {"YNAT_CACHE_DIR": own / "ynat", "NUMBA_CACHE_DIR": own / "numba"}
+        environment = os.environ | caches | {"PYTENSOR_FLAGS": f"base_compiledir={own / 'pytensor'}"}
+        with tempfile.TemporaryFile("w+") as output:
+            started = time.perf_counter()
+            process = psutil.Popen(command, stdout=output, stderr=output, env=environment, cwd=cwd or self.folder)
+            while process.poll() is None:
+                with suppress(psutil.Error):
+                    sizes = [each.memory_info().rss for each in [process, *process.children(recursive=True)]]
+                    self.peak = max(self.peak, (max(sizes), label))
+                with suppress(psutil.TimeoutExpired):
+                    process.wait(0.25)
+            seconds = time.perf_counter() - started
+            output.seek(0)
+            printed = output.read()
+        if process.returncode:
+            sys.exit(f"{label} failed:\n{printed}")
+        return seconds, printed
+
+    def report(self, label: str, seconds: float, target: float | None) -> None:
+        fits = seconds / self.peer
+        goal = "| |" if target is None else f"| {target:.3g} | {'met' if fits < target else '**missed**'}"
+        self.rows.append(f"| {label} | {fits:.3g} {goal} |")
+        print(self.rows[-1], f"{seconds:.2f} s", flush=True)
+
+    def process(self, label: str, target: float | None, command: list, **options: object) -> None:
+        self.report(label, self.run(label, command, **options)[0], target)
+
+    def call(self, label: str, target: float | None, setup: str, timed: str, each: int = 1) -> float:
+        """Time one statement in a new Python process. What it imports on first use is timed too."""
+        code = (
+            f"import time, ynat\n{setup}\nstarted = time.perf_counter()\n{timed}\nprint(time.perf_counter() - started)"
+        )
+        seconds = float(self.run(label, [sys.executable, "-W", "ignore", "-c", code])[1].split()[-1]) / each
+        self.report(label, seconds, target)
+        return seconds
+
+
+def peer_fit(folder: Path, python: str) -> float:
+    """The median seconds of a peer fit, with the first one left out."""
+    uv, home = shutil.which("uv") or HERE.parent / ".uv" / "bin" / "uv", HERE / ".peer"
+    if not home.exists():
+        subprocess.run([uv, "venv", "--quiet", "--python", python, home], check=True)
+    needs = ["pymc>=6,<7", "nutpie", "arviz", "numba>=0.65"]
+    subprocess.run([uv, "pip", "install", "--quiet", "--compile-bytecode", "--python", home, *needs], check=True)
+    everyone, arrays = choices_of(ynat.read_trials("paper")), {}
+    for place, participant in enumerate(PEER_PARTICIPANTS):
+        seen = fixed_features(ynat.MODELS["EVPRM"], everyone[participant]) | {"chosen": everyone[participant].chosen}
+        arrays |= {f"{name}{place}": seen[name] for name in ("reward", "known", "count", "chosen")}
+    np.savez(folder / "peer.npz", **arrays)
+    command = [home / "bin" / "python", HERE / "peer.py", folder / "peer.npz"]
+    return statistics.median(json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL))[1:])
+
+
+def fits_and_commands(bench: Bench, exports: Path | None) -> float:
+    """Returns the seconds that EVPRM takes for the 70 participants."""
+    bench.process("The first `ynat fit` after installing, which compiles", None, [*CLI, "fit", "paper", "--out", "a"])
+    real = "trials = ynat.read_trials('paper')"
+    seconds = bench.call("`ynat.fit` of EVPRM on 70 participants", 70 / 300, real, "ynat.fit(trials)")
+    bench.process("`ynat fit paper`, all four models", 1, [*CLI, "fit", "paper", "--out", "b"])
+    others = [str(person) for person in PEER_PARTICIPANTS[1:]]
+    first = f"{real}; ynat.fit(trials[:320], method='nuts')"
+    further = f"ynat.fit(trials[trials.participant.isin({others})], method='nuts')"
+    bench.call('`method="nuts"`, each further participant', 1 / 5, first, further, len(others))
+    bench.call("Simulating 1,000 agents", 0.1, "ynat.simulate", "ynat.simulate('EVPRM', 1000)")
+    if exports:
+        (bench.folder / "exports").mkdir()
+        for number, file in enumerate(islice(cycle(sorted(exports.glob("*.csv"))), 74)):
+            shutil.copyfile(file, bench.folder / "exports" / f"{number}.csv")
+        bench.process("`ynat check` on 74 raw exports", 0.5, [*CLI, "check", "exports"])
+    bench.process("`ynat --help`", 0.03, [*CLI, "--help"])
+    bench.process("`import ynat`", 0.03, [sys.executable, "-c", "import ynat"])
+
+    for people, blocks in ((70, 16), (700, 16), (70, 160), (700, 160)):
+        agents = ynat.simulate("EVPRM", people, design=ynat.generate_design(11, blocks, das="RDRL"), seed=12)
+        write_table(agents, bench.folder / "agents.csv")
+        label = f"`ynat fit --model EVPRM`, {people} simulated participants × {20 * blocks:,} trials"
+        bench.process(label, None, [*CLI, "fit", "agents.csv", "--model", "EVPRM", "--out", "c"])
+    own = (
+        f"{real}; m = ynat.MODELS['EVPRM']; m = ynat.Model('Lapse', m.priors | {{'lapse': ynat.Beta(1, 19)}}, m.terms)"
+    )
+    bench.call("A user's model with four parameters, 70 participants", None, own, "ynat.fit(trials, m)")
+    return seconds
+
+
+def books(bench: Bench) -> None:
+    # A copy of the sources, so that one chapter's prose can be edited.
+    copy = bench.folder / "checkout"
+    shutil.copytree(HERE.parent, copy, ignore=shutil.ignore_patterns(".*", "_build", "tests", "benchmarks"))
+    build = [*CLI, "build", "--data", "paper", "--out"]
+    bench.process("The replication part, cold", 12, [*build, "part", "--part", "replication"], cache="part", cwd=copy)
+    bench.process("`ynat build --quick`, cold", 8, [*build, "quick", "--quick"], cache="quick", cwd=copy)
+    bench.process("The whole book, cold", 45, [*build, "whole"], cache="whole", cwd=copy)
+    bench.process("A rebuild with nothing changed", 2, [*build, "whole"], cache="whole", cwd=copy)
+    with (copy / "notebooks" / "comparison.md").open("a", encoding="utf-8") as chapter:
+        chapter.write("\nOne more sentence.\n")
+    bench.process("A rebuild with one chapter's prose changed", 2, [*build, "whole"], cache="whole", cwd=copy)
+    if "One more sentence." not in (copy / "whole" / "html" / "comparison.html").read_text(encoding="utf-8"):
+        sys.exit("The edited prose did not reach the page.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--peer-python", default="3.12", help="Python 3.12 or later, for PyMC 6.")
+    parser.add_argument("--exports", type=Path, help="A folder of raw lab.js exports. They are copied up to 74.")
+    options = parser.parse_args()
+    os.environ["YNAT_DATA_DIR"] = str([paper.fetch(name) for name in paper.SHA256][0].parents[1])
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(Path(folder), peer_fit(Path(folder), options.peer_python))
+        seconds = fits_and_commands(bench, options.exports)
+        books(bench)
+    lines = [
+        f"On {os.cpu_count()} {platform.machine()} cores, one peer fit took {bench.peer:.1f} s. The default fit of "
+        f"EVPRM was **{70 * bench.peer / seconds:.0f} times** as fast.",
+        f"The largest process reached {bench.peak[0] / 1e9:.2f} GB, against a target of 2 ({bench.peak[1]}).",
+        "",
+        "| Work | Peer fits | Target | |",
+        "|---|---|---|---|",
+        *bench.rows,
+    ]
+    between = re.compile(r"(?<=<!-- measured -->\n).*?(?=<!-- /measured -->)", re.S)
+    text = between.sub(lambda _: "\n".join(["", *lines, "", ""]), PAGE.read_text(encoding="utf-8"))
+    PAGE.write_text(text, encoding="utf-8")
+    print(*lines[:2], sep="\n")
+
+
+if __name__ == "__main__":
+    main()
