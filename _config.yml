@@ -18,10 +18,10 @@ html:
 sphinx:
   recursive_update: true
   config:
-    # Jupyter Book's own list, less the two that load scripts from the network, plus offline maths.
+    # Jupyter Book's own list, less Thebe, which loads a script from the network, plus offline maths.
     extensions:
       [sphinx_togglebutton, sphinx_copybutton, myst_nb, jupyter_book, sphinx_external_toc, sphinx_design,
-       sphinx_book_theme, sphinx-mathjax-offline]
+       sphinx_comments, sphinx_book_theme, sphinx-mathjax-offline]
     html_context: {default_mode: auto}
     html_show_copyright: false
     myst_heading_anchors: 3

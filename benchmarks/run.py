@@ -144,7 +144,8 @@ def main() -> None:
     parser.add_argument("--peer-python", default="3.12", help="Python 3.12 or later, for PyMC 6.")
     parser.add_argument("--exports", type=Path, help="A folder of raw lab.js exports. They are copied up to 74.")
     options = parser.parse_args()
-    os.environ["YNAT_DATA_DIR"] = str([paper.fetch(name) for name in paper.SHA256][0].parents[1])
+    files = [paper.fetch(name) for name in paper.SHA256]
+    os.environ["YNAT_DATA_DIR"] = str(files[0].parents[1])  # so that a cold cache downloads nothing
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(Path(folder), peer_fit(Path(folder), options.peer_python))
         seconds = fits_and_commands(bench, options.exports)

@@ -22,7 +22,7 @@ def test_design_simulate_check_and_fit(tmp_path):
     assert trials.true_r0.nunique() == 4
     assert "Excluded: 4" in ynat_command("check", agents, "--min-trials", 121)
     printed = ynat_command("fit", agents, "--out", tmp_path / "out", "--model", "EVPM", "--model", "EVM", "--draws")
-    assert "4 simulated participants" in printed
+    assert "Simulated participants read: 4." in printed
     fits = pd.read_csv(tmp_path / "out" / "fits.csv")
     assert list(fits)[:6] == ["participant", "model", "looic", "log_evidence", "h_mean", "h_sd"]
     assert fits.looic[:4].tolist() == pytest.approx(ynat.fit(trials, "EVPM").summary.looic.tolist())

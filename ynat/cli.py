@@ -217,11 +217,10 @@ def _read(data: str, design: str | None, columns: list[str] | None, threshold: f
 def _report(trials: "pd.DataFrame", excluded: "pd.DataFrame") -> None:
     from ynat.simulation import is_simulated
 
-    people, timeouts = trials["participant"].nunique(), (trials["sequence"].str.len() < 4).sum()
+    kind = "Simulated participants" if is_simulated(trials) else "Participants"
     typer.echo(
-        f"Read {people:,} {'simulated ' * is_simulated(trials)}participant{'s' * (people != 1)}: "
-        f"{len(trials):,} trials in "
-        f"{trials['block'].nunique()} blocks, {timeouts:,} of them time-outs. Excluded: {len(excluded)}."
+        f"{kind} read: {trials['participant'].nunique():,}. Blocks: {trials['block'].nunique()}. Trials: {len(trials):,}. "
+        f"Time-outs: {(trials['sequence'].str.len() < 4).sum():,}. Excluded: {len(excluded)}."
     )
     for row in excluded.itertuples():
         typer.echo(f"  excluded {row.participant!r}: {row.reason}")

@@ -1,6 +1,7 @@
 """Render executed notebooks and prose pages with Jupyter Book."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -45,7 +46,8 @@ def render(notebooks: dict[str, NotebookNode], study: Study, workshop: Path) -> 
         _sync({}, output)
     clean.unlink(missing_ok=True)
     run = "from jupyter_book.cli.main import main; main()"
-    done = subprocess.run([sys.executable, "-c", run, *command], capture_output=True, text=True, check=False)
+    plain = os.environ | {"NO_COLOR": "1"}
+    done = subprocess.run([sys.executable, "-c", run, *command], env=plain, capture_output=True, text=True, check=False)
     if done.returncode:
         raise YnatError(f"Jupyter Book could not render the site:\n{done.stderr.split('Traceback')[0] or done.stderr}")
     clean.write_text(study.cache_key)
