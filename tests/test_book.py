@@ -33,7 +33,7 @@ class Book:
             if path.suffix in (".html", ".ipynb"):
                 assert not re.search(f"{folder}|{sys.prefix}|{ROOT}/", path.read_text(encoding="utf-8")), path
         for name in (name for name, page in pages().items() if page.is_notebook):
-            assert not re.search(r"\bnan\b|\binf\b|–%", self.said(name)), name
+            assert not re.search(r"(?<!np\.)\bnan\b|\binf\b|–%", self.said(name)), name
             if pages()[name].part != "course":
                 assert all("data" in output for output in self.outputs(name)), f"{name} has raw output"
 

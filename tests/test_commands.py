@@ -54,6 +54,15 @@ def test_bad_input_is_explained_and_writes_nothing(tmp_path, arguments, expected
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.parametrize("command", ["simulate", "design"])
+def test_a_command_replaces_its_own_output_but_not_real_data(trials, tmp_path, command):
+    for _ in range(2):
+        ynat_command(command, "--out", tmp_path / "made.csv")
+    trials.to_csv(tmp_path / "real.csv", index=False)
+    assert "holds something else" in ynat_command(command, "--out", tmp_path / "real.csv", fails=True)
+    assert len(ynat.read_trials(tmp_path / "real.csv")) == len(trials)
+
+
 def test_starting_up_loads_no_heavy_library():
     code = "import sys, ynat, ynat.cli; print(sorted({'numpy', 'pandas'} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

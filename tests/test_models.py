@@ -94,6 +94,8 @@ def test_priors_match_scipy(prior, reference):
         ({"a": BETA}, [lambda a, rewrd: a], "rewrd"),
         ({"a": BETA, "b": BETA}, [lambda a: a], "no term uses b"),
         ({"count": BETA}, [lambda count: count], "taken"),
+        ({"a": BETA}, [lambda a, reward: a * reward / reward.max()], "maximum, mean or sum"),
+        ({"a": BETA}, [lambda a, reward: a if reward > 50 else 0], "np.where"),
         ({"a": 3}, [lambda a: a], "prior of a"),
     ],
 )

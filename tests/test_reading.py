@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import ynat
 from ynat.data import paper, read, sheet
+from ynat.errors import DataWarning
 from ynat.files import escape, unescape, write_table
 
 IDS = ["007", "7", "NA", "Müller", "=1+1", "<b>x</b>"]
@@ -186,3 +187,30 @@ def test_exclusion_counts_completed_trials_only(design):
     assert set(kept.participant) == {"at the limit"}
     assert excluded.reason.str.split().str[:2].str.join(" ").tolist() == ["used LDDL", "completed 8", "completed 0"]
     assert ynat.exclude(table, max_share=1, min_trials=8)[1].participant.tolist() == ["asleep"]
+
+
+def test_a_table_paired_with_the_wrong_design_is_refused(trials, tmp_path):
+    write_table(trials.drop(columns=["goal", "bonus", "grid", "default"]), tmp_path / "a.csv")
+    with pytest.raises(ynat.YnatError, match=r"column points: .* far from what the design gives"):
+        ynat.read_trials(tmp_path / "a.csv", ynat.generate_design(4, blocks=4, trials=10))
+
+
+def test_a_second_worksheet_of_trials_is_not_dropped(trials, tmp_path):
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as workbook:
+        trials[:40].to_excel(workbook, sheet_name="one")
+        trials[40:].rename(columns={"sequence": "moves"}).to_excel(workbook, sheet_name="two")
+    assert "several sheets (one, two)" in problems(tmp_path / "a.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("change", "doubt"),
+    [
+        (lambda table: table.assign(reward=table.reward.cumsum()), "running total"),
+        (lambda table: table.assign(rt_ms=table.rt_ms / 1000), "seconds"),
+        (lambda table: pd.concat([table, table[:40].assign(participant="again")]), "saved twice"),
+    ],
+)
+def test_doubtful_data_is_pointed_out(trials, tmp_path, change, doubt):
+    write_table(change(trials), tmp_path / "a.csv")
+    with pytest.warns(DataWarning, match=doubt):
+        ynat.read_trials(tmp_path / "a.csv")

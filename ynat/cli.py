@@ -1,5 +1,6 @@
 """The `ynat` command. Each command imports what it needs, so that `--help` is instant."""
 
+import re
 import sys
 import warnings
 from collections.abc import Iterable, Iterator
@@ -98,7 +99,7 @@ def fit(
     from ynat.inference.fit import save_draws
     from ynat.models import as_model
 
-    chosen = {model.name: model for model in map(as_model, models or ynat.MODELS)}
+    chosen = {model.name: model for model in map(as_model, ",".join(models or ynat.MODELS).split(","))}
     trials = _read(data, design, columns, exclusion_threshold, min_trials)
     if trials.empty:
         raise YnatError("Every participant is excluded. Adjust --exclusion-threshold or --min-trials.")
@@ -125,7 +126,10 @@ def check(
     typer.echo(f"Columns: {', '.join(map(repr, trials))}")
     for name in ("reward", "rt_ms"):
         if name not in trials:
-            typer.echo(f"There is no {name} column, so the analyses that need it will be left out.")
+            typer.echo(
+                f"There is no {name} column, so the analyses that need it will be left out. "
+                f"If it has another name, add --column {name}=YOURS."
+            )
 
 
 @app.command(context_settings=WITH_PARAMETERS, options_metavar="[OPTIONS] [-p NAME VALUE]...")
@@ -150,6 +154,7 @@ def simulate(
             parameters[name.lower()] = float(text)
         except ValueError:
             raise YnatError(f"Parameter {name} must be a number such as 0.5, not {text!r}.") from None
+    _protect(out, unless="true_")
     plan = ynat.read_design(design) if design else None
     write_table(ynat.simulate(model, participants, parameters=parameters, design=plan, seed=seed), out)
     typer.echo(f"Wrote {participants:,} simulated participants to {out}")
@@ -169,6 +174,7 @@ def design(
     import ynat
     from ynat.files import write_table
 
+    _protect(out, unless="^block.trial.goal.bonus.grid.default(.bonus_value)?$")
     write_table(ynat.generate_design(seed, blocks, trials, das, das_sum, bonus), out)
     typer.echo(f"Wrote {blocks} blocks of {trials} trials to {out}")
 
@@ -186,6 +192,14 @@ def task(
         _tell(f"A file that you had changed was replaced. Your version is {path}")
     which = "" if design else " It plays a generated design; --design paper gives the study's."
     typer.echo(f"Open {out / 'index.html'} to try the experiment.{which}")
+
+
+def _protect(out: Path, unless: str) -> None:
+    """Replace only a file whose header shows that this command could write it again."""
+    if out.is_file() and out.stat().st_size:
+        with out.open(errors="replace") as file:
+            if not re.search(unless, file.readline(10_000)):
+                raise YnatError(f"{out} exists and holds something else. Choose another --out, or delete it first.")
 
 
 def _parameters(context: typer.Context) -> dict[str, str]:
@@ -219,8 +233,8 @@ def _report(trials: "pd.DataFrame", excluded: "pd.DataFrame") -> None:
 
     kind = "Simulated participants" if is_simulated(trials) else "Participants"
     typer.echo(
-        f"{kind} read: {trials['participant'].nunique():,}. Blocks: {trials['block'].nunique()}. Trials: {len(trials):,}. "
-        f"Time-outs: {(trials['sequence'].str.len() < 4).sum():,}. Excluded: {len(excluded)}."
+        f"{kind} read: {trials['participant'].nunique():,}. Blocks: {trials['block'].nunique()}. "
+        f"Trials: {len(trials):,}. Time-outs: {(trials['sequence'].str.len() < 4).sum():,}. Excluded: {len(excluded)}."
     )
     for row in excluded.itertuples():
         typer.echo(f"  excluded {row.participant!r}: {row.reason}")

@@ -20,7 +20,7 @@ def compare(fits: Iterable["Fit"]) -> pd.DataFrame:
     `se` and `dse` treat trials as independent, as the paper does. `dse_participants` is the standard
     error of `dlooic` across participants. `best` counts those whose lowest LOOIC is the model's.
     """
-    fits = list(fits)
+    fits = list(fits) if isinstance(fits, Iterable) else [fits]
     if len({fit.model.name for fit in fits}) != len(fits) or not fits:
         raise YnatError("Give one or more fits, of models with different names.")
     table = compare_pointwise({fit.model.name: fit.pointwise for fit in fits})

@@ -11,5 +11,9 @@ class ConvergenceWarning(UserWarning):
     """A fit that did not pass its own checks."""
 
 
+class DataWarning(UserWarning):
+    """Data that could be read, but may not be what the user meant."""
+
+
 def unknown(kind: str, name: object, choices: Iterable[str]) -> YnatError:
     return YnatError(f"Unknown {kind} {name!r}. Choose from: {', '.join(choices)}.")

@@ -77,6 +77,8 @@ class Model:
         for name, prior in self.priors.items():
             if not isinstance(prior, Prior):
                 raise YnatError(f"{self.name}: the prior of {name} must be one like ynat.Gamma(3, 1).")
+        if callable(self.terms) or not all(isinstance(memory, Memory) for memory in self.memories.values()):
+            raise YnatError(f"{self.name}: give terms as a list of functions, and each memory as ynat.Memory(update).")
         names = [*FEATURES, *self.priors, *self.memories]
         for name in names:
             if names.count(name) > 1 or name == "chosen":
@@ -88,6 +90,25 @@ class Model:
             raise YnatError(f"{self.name}: no term uses {', '.join(sorted(unused))}. Remove the prior.")
         if LAPSE in self.priors and self.priors[LAPSE].bounds != (0, 1):
             raise YnatError(f"{self.name}: lapse is a share, so give it a Beta or LogitNormal prior.")
+        for rule in self.rules:
+            self._try_out(rule)
+
+    def _try_out(self, rule: Rule) -> None:
+        """Fitting pools the sequences of all trials, so a term that looks across them would be fitted wrongly."""
+        steps = np.arange(1, 5)[:, None]
+        values: dict[str, Any] = dict.fromkeys([*FEATURES, *self.memories], steps / 5)
+        values |= dict.fromkeys(("reward", "known_reward", "count"), 20.0 * steps)
+        values |= dict.fromkeys(("points", "goal", "option"), steps) | dict.fromkeys(("is_das", "known"), steps > 2)
+        medians = {name: prior.quantile([0.5]) for name, prior in self.priors.items()}
+        fault = f"{self.name}: the term {getattr(rule.function, '__name__', '')} must work element by element"
+        try:
+            with np.errstate(all="ignore"):
+                together = rule(values | medians) + np.zeros(steps.shape)
+                apart = [rule({name: each[[k]] for name, each in values.items()} | medians) for k in range(len(steps))]
+        except (TypeError, ValueError) as error:
+            raise YnatError(f"{fault}, on NumPy arrays (np.where, np.log), and return the result: {error}") from error
+        if not np.allclose(np.ravel(together), np.ravel(apart), equal_nan=True):
+            raise YnatError(f"{fault}. It can't take a maximum, mean or sum over sequences; a Memory can.")
 
     @property
     def parameters(self) -> tuple[str, ...]:

@@ -54,7 +54,10 @@ def simulate(
     (640, 12)
     """
     model, rng = as_model(model), np.random.default_rng(seed)
-    given = {name: np.asarray(value, float) for name, value in dict({} if parameters is None else parameters).items()}
+    try:
+        given = {name: np.asarray(value, float) for name, value in ({} if parameters is None else parameters).items()}
+    except (TypeError, ValueError):
+        raise YnatError("Give parameters as numbers. For other priors, use model.with_priors(...).") from None
     if participants is None:
         participants = max((len(value) for value in given.values() if value.ndim), default=COHORT)
     design = single_design(generate_design(seed) if design is None else design)
@@ -85,6 +88,8 @@ def simulate(
 
 def single_design(design: pd.DataFrame) -> pd.DataFrame:
     """The design columns of one player's trials, in order."""
+    if not isinstance(design, pd.DataFrame):
+        raise YnatError(f"Give the design as a table: ynat.read_design({str(design)!r}).")
     if design.duplicated(["block", "trial"]).any():
         raise YnatError("The design lists a trial more than once. Give the design of one participant.")
     return design.filter(DESIGN_COLUMNS).sort_values(["block", "trial"], ignore_index=True)

@@ -47,7 +47,9 @@ def versions(source: Source, executed: NotebookNode) -> dict[str, NotebookNode]:
             cell.metadata.update(tags=["hide-input"], mystnb=prompts)
         cells.append(cell)
     links = (
-        f"Download the {{download}}`student's notebook <{student}>` or the {{download}}`teacher's copy <{teacher}>`."
+        f"Download the {{download}}`student's notebook <{student}>` or the {{download}}`teacher's copy <{teacher}>`, "
+        "and open it in JupyterLab on a computer with [ynat installed](install.md). The outputs on this page come "
+        "from the solutions. The [glossary](glossary.md) explains the terms."
     )
     page.cells = [cells[0], nbformat.v4.new_markdown_cell(links, id="downloads"), *cells[1:]]
     return {f"{source.name}.ipynb": page, student: student_copy(source), teacher: executed}

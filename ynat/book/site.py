@@ -12,7 +12,7 @@ from nbformat import NotebookNode
 
 from ynat.book import lessons
 from ynat.book.execute import RECORD, parameters_of, with_parameters
-from ynat.book.sources import ROOT, pages, read_yaml
+from ynat.book.sources import ROOT, Source, pages, read_yaml
 from ynat.book.words import simulation_notice
 from ynat.errors import YnatError
 from ynat.study import Study
@@ -30,7 +30,7 @@ def render(notebooks: dict[str, NotebookNode], study: Study, workshop: Path) -> 
             versions = {f"{name}.ipynb": with_parameters(notebooks[name], values)}
             if source.part == "course":
                 versions = lessons.versions(source, versions[f"{name}.ipynb"])
-            _for_site(versions[f"{name}.ipynb"])
+            _for_site(versions[f"{name}.ipynb"], source)
             files |= {path: json.dumps(notebook, indent=1).encode() for path, notebook in versions.items()}
         else:
             files[f"{name}.md"] = source.text.encode()
@@ -54,9 +54,9 @@ def render(notebooks: dict[str, NotebookNode], study: Study, workshop: Path) -> 
     return output / "html"
 
 
-def _for_site(notebook: NotebookNode) -> None:
+def _for_site(notebook: NotebookNode, source: Source) -> None:
     for cell in notebook.cells:
-        if "parameters" in cell.metadata.get("tags", ()):
+        if "parameters" in cell.metadata.get("tags", ()) and source.part != "course":
             cell.metadata.tags.append("remove-cell")
         if "imports" in cell.metadata.get("tags", ()):
             cell.metadata.tags.append("hide-input")

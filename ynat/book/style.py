@@ -43,9 +43,11 @@ def apply() -> None:
     )
 
 
-def panels(rows: int = 1, columns: int = 1, height: float = 2.7, **options: object) -> tuple[Figure, np.ndarray]:
-    """A figure as wide as the text, and a flat array of its axes, lettered if there are several."""
-    figure = Figure(figsize=(WIDTH, height))
+def panels(
+    rows: int = 1, columns: int = 1, height: float = 2.7, width: float = WIDTH, **options: object
+) -> tuple[Figure, np.ndarray]:
+    """A figure, by default as wide as the text, and a flat array of its axes, lettered if there are several."""
+    figure = Figure(figsize=(width, height))
     axes = np.ravel(figure.subplots(rows, columns, **options))  # type: ignore[call-overload]
     for letter, axis in zip("ABCDEFGHIJKLMNOP", axes if len(axes) > 1 else (), strict=False):
         axis.set_title(letter, fontweight="bold")
@@ -72,5 +74,5 @@ def show(figure: Figure, alt: str, name: str = "") -> None:
     """Display a figure with its alt text."""
     image = io.BytesIO()
     figure.savefig(image, format="png", metadata={"Software": None})
-    metadata = {"image/png": {"alt": alt, "name": name, "width": 760}}
+    metadata = {"image/png": {"alt": alt, "name": name, "width": round(100 * figure.get_figwidth())}}
     display({"image/png": base64.b64encode(image.getvalue()).decode()}, metadata=metadata, raw=True)

@@ -37,6 +37,7 @@ class Test:
         value = share(self.statistic) if self.symbol == "r" else number(self.statistic)
         dof = f"({', '.join(f'{round(each, 1):g}' for each in self.dof)})" if self.dof else ""
         parts = [f"{self.symbol}{dof} = {value}", f"p {'= ' * (not self.p < 0.001)}{p_value(self.p)}"]
+        parts[-1] = "one-sided " * bool(np.isfinite(self.p_opposite)) + parts[-1]
         if np.isfinite(self.size):
             parts.append(f"η²G = {share(self.size, 3)}" if self.symbol == "F" else f"d = {number(self.size)}")
         return ", ".join([*parts, f"n = {self.n}"])

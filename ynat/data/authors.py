@@ -31,7 +31,7 @@ EXPORT = (
 MAIN_TRIAL = r"0_12_\d+_\d+_\d+"
 MAX_NOISE = 7  # nearly six standard deviations, and less than the step between two colours
 _LETTERS = dict(zip("012", task.MOVES, strict=True))
-_REMEDY = "Use the file as the authors' task or script wrote it."
+_REMEDY = "Use the authors' own column names; --column applies only to our trial table."
 
 
 def read_cleaned(cells: Cells) -> pd.DataFrame | None:
@@ -112,5 +112,5 @@ def _moves(text: str) -> str:
 def _running_totals(text: str) -> tuple[float, ...]:
     totals = re.findall(r"[-−]?\d+", text)
     if len(totals) != task.LENGTH + 1:
-        raise Unreadable(f"is not the five running totals of a completed trial. {_REMEDY}")
+        raise Unreadable("is not the five running totals of a completed trial. Correct it.")
     return tuple(map(parse.number, totals))

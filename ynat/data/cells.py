@@ -68,6 +68,9 @@ class Cells:
             if (acceptable(values) | (values.isna() & (not required))).all():
                 return values
         marks = decimal_marks(self.texts(name), whole)
+        if not marks and (unclear := list(filter(_EITHER.fullmatch, self.texts(name)))):
+            message = f"{quoted(unclear[0])} could have a decimal mark or a thousands mark. Save the column without "
+            self.report(name, column.index[column.isin(unclear)], message + "thousands marks, or with fewer decimals.")
         wanted = (
             f"a {'whole ' * whole}number from {least:,} to {LARGEST:,}"
             if least > -LARGEST
@@ -89,7 +92,7 @@ class Cells:
 
         def parse(text: str) -> str:
             if not text:
-                raise Unreadable("names no participant. Put the ID in every row.")
+                raise Unreadable("names no participant. Put the ID in every row, as text and not a formula.")
             return re.split("[.,]", text)[0] if floats else text
 
         return self.parsed(name, parse)
@@ -130,8 +133,6 @@ def number(text: str, mark: str = ".") -> float:
     (2261.7, -3.0)
     """
     text = text.replace("−", "-").replace("–", "-")
-    if _EITHER.fullmatch(text) and not mark:
-        raise Unreadable("could have a decimal mark or a thousands mark. Save the column without thousands marks.")
     for decimal in mark or ".,":
         if _WRITTEN_WITH[decimal].fullmatch(text) and re.match(r"[-+]?[.,]?\d", text):
             return float(re.sub(rf"[^-+\deE\{decimal}]", "", text).replace(",", "."))

@@ -17,7 +17,7 @@ def exclude(
     drop those who completed fewer than `min_trials`.
     """
     if not (0 < max_share <= 1 and min_trials >= 1):
-        raise YnatError("max_share must be above 0 and at most 1, and min_trials at least 1.")
+        raise YnatError("The exclusion threshold is a share such as 0.9, and the minimum of trials is 1 or more.")
     counts = trials[trials["sequence"].isin(task.SEQUENCES)].groupby(["participant", "sequence"]).size()
     everyone = trials["participant"].unique()
     completed = counts.groupby("participant").sum().reindex(everyone, fill_value=0)

@@ -1,13 +1,14 @@
 """Which files a path stands for: itself, a folder's tables, or the results in a JATOS export."""
 
+import warnings
 import zipfile
 from os import PathLike
 from pathlib import Path
 
 from ynat.data.sheet import MAX_BYTES, File
-from ynat.errors import YnatError
+from ynat.errors import DataWarning, YnatError
 
-TABLES, ARCHIVES = (".csv", ".tsv", ".txt", ".xlsx", ".xls"), (".zip", ".jrzip")
+TABLES, ARCHIVES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls"), (".zip", ".jrzip")
 JATOS_RESULT = "comp[-_]result_*/data.txt"
 
 
@@ -24,7 +25,14 @@ def data_files(source: str | PathLike[str], but: object = None) -> dict[str, Pat
     # A reloaded JATOS component leaves a result without data.
     files += [file for file in path.glob(f"study_result_*/{JATOS_RESULT}") if file.stat().st_size]
     if not files:
-        raise YnatError(f"The folder {path} has no data files ({', '.join(TABLES)}). Name the folder that holds them.")
+        raise YnatError(
+            f"The folder {path} has no data files ({', '.join(TABLES + ARCHIVES)}). Name the folder that holds them."
+        )
+    below = [
+        file for file in path.glob("*/*") if file.suffix.lower() in TABLES and not file.parent.name.startswith(".")
+    ]
+    if folders := sorted({file.parent.name for file in below}):
+        warnings.warn(f"Subfolders are not read: {', '.join(folders)}.", DataWarning, stacklevel=2)
     return {file.relative_to(path).as_posix(): file for file in sorted(files)}
 
 

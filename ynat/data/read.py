@@ -16,6 +16,8 @@ from ynat.data import authors, paper
 from ynat.data.cells import Cells
 from ynat.data.checks import check_rows
 from ynat.data.folders import data_files, unpacked
+from ynat.data.pairing import check_pairing, with_design
+from ynat.data.plausibility import warn_of_doubts
 from ynat.data.problems import Problems
 from ynat.data.sheet import File, Sheet, key, read_sheet
 from ynat.data.table import COLUMNS, DESIGN_COLUMNS, OPTIONAL_COLUMNS, TRIAL_COLUMNS, read_table, require
@@ -37,9 +39,11 @@ def read_trials(source: Source, design: Source | None = None, columns: Mapping[s
     >>> read_trials("simulated").participant.nunique()
     70
     """
+    if not isinstance(source, str | PathLike | pd.DataFrame):
+        raise YnatError(f"Give one trial table or one path, not a {type(source).__name__}.")
     columns = {name.strip().lower(): theirs for name, theirs in (columns or {}).items()}
     for name in (name for name in columns if name not in COLUMNS):
-        raise unknown("column", name, COLUMNS)
+        raise unknown("column (our name comes first, then yours):", name, COLUMNS)
     if isinstance(source, str) and source in ("paper", "simulated"):
         if design is not None or columns:
             raise YnatError(f"The {source!r} data has its own design and column names. Leave those options out.")
@@ -53,7 +57,10 @@ def read_trials(source: Source, design: Source | None = None, columns: Mapping[s
             parts[cells.sheet.name] = part
             if (size := size + len(part)) > MAX_TRIALS:
                 raise YnatError(f"The data has more than the limit of {MAX_TRIALS:,} trials. Analyse it in parts.")
-    return _finish(parts, problems)
+    trials = _finish(parts, problems)
+    if not isinstance(source, pd.DataFrame):
+        warn_of_doubts(trials)
+    return trials
 
 
 def read_design(source: Source) -> pd.DataFrame:
@@ -106,48 +113,29 @@ def _open(name: str, source: File | pd.DataFrame, columns: Mapping[str, str], pr
 
 
 def _is_export(keys: list[str]) -> bool:
-    return "senderid" in keys or {"sender", "sendertype"} <= set(keys)
+    return "senderid" in keys or {"sender", "movestrial"} <= set(keys)
 
 
 def _read_any(
     cells: Cells, columns: Mapping[str, str], design: pd.DataFrame | None, papers: Callable[[], pd.DataFrame]
 ) -> pd.DataFrame | None:
     keys = list(cells.sheet.headings)
-    is_export = _is_export(keys) or "sender" in keys and "movestrial" in keys  # noqa: RUF021
+    is_export = _is_export(keys)
     if is_export or (key(columns.get("sequence", "sequence")) not in keys and {"movestrial", "blockn"} & set(keys)):
         trials = authors.read_export(cells, Path(cells.sheet.name).stem) if is_export else authors.read_cleaned(cells)
         if trials is None:
             return None
-        trials = _with_design(cells, trials, papers() if design is None else design)
-        return authors.check_export(cells, trials) if is_export else trials
+        trials = with_design(cells, trials, papers() if design is None else design)
+        return authors.check_export(cells, trials) if is_export else check_pairing(cells, trials)
     needed = [*TRIAL_COLUMNS, *(DESIGN_COLUMNS if design is None else ()), *columns]
     remedy = "Rename a column, or map it with --column OURS=YOURS. --design can supply goal, bonus, grid and default."
+    if len(keys) == 1:
+        remedy = "Everything is in one column. Use the original file, or split the text into columns."
     complete = require(cells, dict.fromkeys(columns.get(name, name) for name in needed), remedy)
     trials = read_table(cells, columns)
-    return _with_design(cells, trials, design) if complete and design is not None else trials
-
-
-def _with_design(cells: Cells, trials: pd.DataFrame, design: pd.DataFrame) -> pd.DataFrame:
-    place = [name for name in ("participant", "block", "trial") if name in design]
-    # Data that count from 0 are matched to a design that counts from 1.
-    trials = trials.assign(
-        **{name: trials[name] + 1 for name in place[-2:] if trials[name].min() == 0 < design[name].min()}
-    )
-    planned = trials[place].merge(design.astype({"block": float, "trial": float}), how="left").set_axis(trials.index)
-    if len(rows := trials.index[planned["goal"].isna() & trials[place].notna().all(axis=1)]):
-        message = f"the design has no such {', '.join(place[:-1])} and trial. Check the numbering and --design."
-        cells.problems.add(cells.sheet.name, message, rows, "trial")
-    for name in planned.columns.difference(place):
-        if name in trials:
-            ours, theirs = trials[name].astype(object), planned[name].astype(object)
-            if len(rows := trials.index[ours.notna() & theirs.notna() & (ours != theirs)]):
-                cells.problems.add(
-                    cells.sheet.name,
-                    "differs from the design. Correct one, or leave --design out.",
-                    rows,
-                    name,
-                )
-    return trials.assign(**{name: planned[name] for name in planned.columns.difference(place)})
+    if not complete:  # without participants, every trial would seem duplicated
+        return trials if "participant" in trials else None
+    return trials if design is None else check_pairing(cells, with_design(cells, trials, design))
 
 
 def _finish(parts: dict[str, pd.DataFrame], problems: Problems) -> pd.DataFrame:

@@ -21,6 +21,7 @@ from ynat.simulation import MAX_TRIALS
 MAX_BYTES, MAX_COLUMNS = 1_000_000_000, 1000
 HEADER_WITHIN, CHUNK = 50, 20_000
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # what Excel saves. Nearly anything is valid cp1252, so it comes last.
+TABLE_HEADINGS = 3  # a worksheet with this many of our headings holds trials
 SEPARATORS = ",;\t|"
 _END = "\ue000"  # a last line of our own, which only an unclosed quote can swallow
 
@@ -134,7 +135,7 @@ def _workbook_rows(content: bytes, known: Collection[str]) -> Iterator[list[str]
         for name, rows in sheets.items()
     }
     best = max(scores, key=scores.__getitem__)
-    if len(alike := [name for name in scores if scores[name][0] == scores[best][0] > 0]) > 1:
+    if len(alike := [name for name in scores if scores[name][0] >= TABLE_HEADINGS]) > 1:
         raise YnatError(f"has trials on several sheets ({', '.join(alike)}). Put them on one, or in one file each.")
     return (list(map(as_text, row)) for row in sheets[best])
 

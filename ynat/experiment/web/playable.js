@@ -30,8 +30,8 @@ function playable(parent, rules, trials) {
     const participant = `reader-${Math.random().toString(36).slice(2, 8)}`;
     const usedDas = rows.filter((row) => row.sequence === row.default).length;
     screen(
-      element("p", {}, `You earned ${total}, and took the DAS on ${usedDas} of ${rows.length} trials. The table gives expected rewards, without noise.`),
-      element("table", {}, line("th", ["Goal", "You", "Worth", "Best", "Worth"]), ...lines),
+      element("p", {}, `You earned ${total}, and took the DAS on ${usedDas} of ${rows.length} trials. The table gives expected rewards: without noise, and with the DAS's average bonus if there is one. L is up-left, D down and R up-right.`),
+      element("table", {}, line("th", ["Goal", "You", "Your reward", "Best", "Best reward"]), ...lines),
       button("Download your trials", () => download(participant, toCsv(rules, participant, rows))),
       ...starters(),
     );
@@ -39,5 +39,5 @@ function playable(parent, rules, trials) {
 
   const keys = Object.values(TEXT.keys).join(", ").toUpperCase();
   const bonus = trials[0].bonus ? TEXT.bonusBlock : "";
-  screen(element("p", {}, `${trials.length} trials. Move with the keys ${keys} or the buttons. ${bonus} Nothing leaves your browser.`), ...starters());
+  screen(element("p", {}, `${trials.length} trials. Each starts with the grey path's points in the centre. When the yellow figure appears, move with the keys ${keys} or the buttons. The centre then shows your last circle, with its noise. ${bonus} Nothing leaves your browser.`), ...starters());
 }

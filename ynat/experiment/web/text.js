@@ -31,7 +31,7 @@ const TEXT = {
     [
       "Each field holds a circle. You collect its points when you enter it.",
       "Some circles add points and others take points away. The darker the circle, the more. The exact number varies a little each time.",
-      "The centre shows your last circle, and your sum is at the top left.",
+      "The centre shows your last circle, and your points so far are at the top left.",
     ],
     [
       "Each round has a goal, shown at the top left. Try to end your four moves as close to it as you can.",
@@ -56,13 +56,13 @@ const TEXT = {
   plainBlock: "This block has no bonus.",
 
   goal: "Goal",
-  sum: "Sum",
+  sum: "Points",
   reward: "Reward",
   bonus: "Bonus",
-  total: "Total",
+  total: "Total reward",
   illegal: "You can't move there. Choose another move.",
   tooSlow: "Too slow!",
-  moveNames: { L: "Up-left", D: "Down", R: "Up-right" },
+  moveNames: { L: "↖ Up-left", D: "↓ Down", R: "↗ Up-right" },
 
   sending: ["Sending your data. Please keep this page open."],
   sent: ["Thank you! Your total reward is {total}. Your data has been sent."],
