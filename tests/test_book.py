@@ -104,7 +104,7 @@ def test_every_page_works_offline(papers, browser, width, scheme):
             prose = page.evaluate(
                 "[...document.querySelectorAll('article :is(p, td)')].map((p) => p.innerText).join('\\n')"
             )
-            assert not re.search(r"\bnan\b|\bNone\b|\*\*|\\[a-z]{3}|In short\.\s*$", prose, re.M), name
+            assert not re.search(r"\bnan\b|\bNone\b(?! of)|\*\*|\\[a-z]{3}|In short\.\s*$", prose, re.M), name
             for link in map(urlparse, page.evaluate("[...document.links].map((link) => link.href)")):
                 if link.scheme == "file":
                     target = Path(unquote(link.path))

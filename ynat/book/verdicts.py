@@ -1,5 +1,6 @@
 """From test results to sentences and verdicts, so that the prose can't say more than was computed."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -61,11 +62,16 @@ class Test:
         return {expected: HOLDS, -expected: CONTRADICTED, 0: UNDECIDED}[self.direction]
 
     def sentence(
-        self, subject: str, up: str = "rose", down: str = "fell", flat: str = "showed no significant change"
+        self,
+        subject: str,
+        up: str = "rose",
+        down: str = "fell",
+        flat: str = "showed no significant change",
+        verb: str = "",
     ) -> str:
         if not self:
             return f"{subject}: {self}."
-        verb = {1: up, -1: down, 0: flat}[self.direction]
+        verb = f"{verb} {(flat, up, down)[self.direction]}".strip()
         notes = [f"in the direction opposite to the one tested, two-sided p {p_value(2 * self.p_opposite)}"]
         notes = notes * bool(self.direction and not self.significant)
         notes += [f"left out for missing values: {names(self.left_out)}"] * bool(self.left_out)
@@ -90,7 +96,7 @@ def checked(
         return replace(test, why_not=f"it needs {least} or more participants with complete data, not {len(rows)}")
     if not (varies.any() if paired else varies.all()):
         return replace(test, why_not="the values do not vary")
-    with np.errstate(all="ignore"):
+    with warnings.catch_warnings(action="ignore"):  # on power and Bayes factors, which we don't use
         row = run(rows).iloc[0]
     test = replace(test, **_read(row))
     if paired:
