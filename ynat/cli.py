@@ -1,6 +1,7 @@
 """The `ynat` command. Each command imports what it needs, so that `--help` is instant."""
 
 import re
+import signal
 import sys
 import warnings
 from collections.abc import Iterable, Iterator
@@ -254,6 +255,8 @@ def _progress(results: Iterable[Any], total: int, label: str) -> Iterator[Any]:
 
 
 def main() -> None:
+    # Exiting in the ordinary way stops the worker processes, which would otherwise be left behind.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit("Stopped."))
     tracker.set(_progress)
     warnings.simplefilter("always", ConvergenceWarning)
     warnings.showwarning = lambda message, *_, **__: _tell(f"Warning: {message}")
