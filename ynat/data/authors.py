@@ -113,4 +113,4 @@ def _running_totals(text: str) -> tuple[float, ...]:
     totals = re.findall(r"[-−]?\d+", text)
     if len(totals) != task.LENGTH + 1:
         raise Unreadable("is not the five running totals of a completed trial. Correct it.")
-    return tuple(map(parse.number, totals))
+    return tuple(float(total.replace("−", "-")) for total in totals)

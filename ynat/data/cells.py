@@ -16,6 +16,7 @@ MISSING = {"", "na", "nan", "n/a", "#n/a", "#nv", "null", "none", "<na>", ".", "
 YES, NO = {"true", "yes", "y", "wahr", "ja"}, {"false", "no", "n", "falsch", "nein"}
 LARGEST = 10**9
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1.234: a decimal or a thousands mark
+_PLAIN = re.compile(r"-?\d+(\.\d+)?")
 _WRITTEN_WITH = {
     decimal: re.compile(rf"[-+]?(\d*|\d{{1,3}}([{group} '’\u00a0\u202f]\d{{3}})+)(\{decimal}\d*)?(e[-+]?\d+)?", re.I)
     for decimal, group in (".,", ",.")
@@ -132,6 +133,8 @@ def number(text: str, mark: str = ".") -> float:
     >>> number("2.261,7", ","), number("−3")
     (2261.7, -3.0)
     """
+    if _PLAIN.fullmatch(text) and (mark != "," or "." not in text):
+        return float(text)
     text = text.replace("−", "-").replace("–", "-")
     for decimal in mark or ".,":
         if _WRITTEN_WITH[decimal].fullmatch(text) and re.match(r"[-+]?[.,]?\d", text):

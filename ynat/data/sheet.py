@@ -6,6 +6,7 @@ import re
 import zipfile
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import Protocol
@@ -19,7 +20,8 @@ from ynat.files import unescape
 from ynat.simulation import MAX_TRIALS
 
 MAX_BYTES, MAX_COLUMNS = 1_000_000_000, 1000
-HEADER_WITHIN, CHUNK = 50, 20_000
+HEADER_WITHIN = 50
+CHUNK = 500  # rows held at once. With more, the garbage collector slows the reading down.
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # what Excel saves. Nearly anything is valid cp1252, so it comes last.
 TABLE_HEADINGS = 3  # a worksheet with this many of our headings holds trials
 SEPARATORS = ",;\t|"
@@ -37,6 +39,7 @@ class Sheet:
     short_rows: list[int]
 
 
+@lru_cache(maxsize=4096)
 def key(heading: object) -> str:
     """
     >>> key(" RT (ms) "), key("Participant_ID")
@@ -72,9 +75,11 @@ def read_sheet(name: str, file: File, known: Collection[str], wanted: Callable[[
     places = {name: place for place, name in enumerate(keys) if name in keep}
     cells, short_rows = _columns(chain(top[at + 1 :], rows), at + 2, len(header), places)
     headings = {name: header[place] or name for name, place in places.items()}
-    blank = (cells == "").all(axis=1)
-    header_again = pd.concat([cells[name].map(key) == key(header[place]) for name, place in places.items()], axis=1)
-    cells = cells[~blank & ~header_again.all(axis=1)]
+    header_again = cells
+    for column, place in places.items():  # the first column rules out nearly every row
+        texts = header_again[column].cat.remove_unused_categories()
+        header_again = header_again[texts.map(key) == key(header[place])]
+    cells = cells[(cells != "").any(axis=1)].drop(index=header_again.index, errors="ignore")
     unnamed = [name for name, place in places.items() if not header[place] and (cells[name] == "").all()]
     headings = {name: heading for name, heading in headings.items() if name not in unnamed}
     return Sheet(name, cells.drop(columns=unnamed), headings, at + 1, short_rows)

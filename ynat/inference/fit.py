@@ -86,10 +86,10 @@ class Fit:
             raise YnatError("This fit has no leave-one-out predictions. Fit again without loo=False.")
         return self._by_trial([{"elpd": each.elpd, "match": each.match} for each in self.posteriors.values()])
 
-    def psis(self) -> pd.DataFrame:
-        """As `pointwise`, but estimated by ArviZ's PSIS from 4,000 draws, with each trial's `pareto_k`."""
+    def psis(self, draws: int = CHAINS * DRAWS) -> pd.DataFrame:
+        """As `pointwise`, but estimated by ArviZ's PSIS from posterior draws, with each trial's `pareto_k`."""
         parts = [self.only([participant]) for participant in self.posteriors]
-        return self._by_trial(parallel_map(_psis, parts, "PSIS", threads=len(parts) < 10))
+        return self._by_trial(parallel_map(partial(_psis, draws=draws), parts, "PSIS", threads=len(parts) < 10))
 
     def only(self, participants: Iterable[str]) -> "Fit":
         names = list(map(str, participants))
@@ -204,7 +204,7 @@ def _fit_one(choices: Choices, model: Model, method: str, seed: int, loo: bool) 
     return fit_nuts(likelihood, loo, rng)
 
 
-def _psis(single: Fit) -> dict[str, np.ndarray]:
+def _psis(single: Fit, draws: int) -> dict[str, np.ndarray]:
     (participant,) = single.posteriors
-    estimates = psis_loo(single.likelihood(participant), single.draws(participant))
+    estimates = psis_loo(single.likelihood(participant), single.draws(participant, draws))
     return dict(zip(("elpd", "match", "pareto_k"), estimates, strict=True))
