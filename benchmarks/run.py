@@ -27,6 +27,7 @@ from ynat.history import fixed_features
 HERE = Path(__file__).resolve().parent
 PAGE = HERE.parent / "book" / "speed.md"
 CLI = [sys.executable, "-c", "from ynat.cli import main; main()"]
+TABLES = ("fits", "books")
 PEER_PARTICIPANTS = (0, 10, 20, 30, 40, 50)
 
 
@@ -139,30 +140,32 @@ def books(bench: Bench) -> None:
         sys.exit("The edited prose did not reach the page.")
 
 
+def write(table: str, lines: list[str]) -> None:
+    between = re.compile(rf"(?<=<!-- {table} -->\n).*?(?=<!-- /{table} -->)", re.S)
+    text = between.sub(lambda _: "\n".join(["", *lines, "", ""]), PAGE.read_text(encoding="utf-8"))
+    PAGE.write_text(text, encoding="utf-8")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer-python", default="3.12", help="Python 3.12 or later, for PyMC 6.")
     parser.add_argument("--exports", type=Path, help="A folder of raw lab.js exports. They are copied up to 74.")
+    parser.add_argument("--only", choices=TABLES, help="Measure one table, with a peer of its own.")
     options = parser.parse_args()
     files = [paper.fetch(name) for name in paper.SHA256]
     os.environ["YNAT_DATA_DIR"] = str(files[0].parents[1])  # so that a cold cache downloads nothing
-    with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(Path(folder), peer_fit(Path(folder), options.peer_python))
-        seconds = fits_and_commands(bench, options.exports)
-        books(bench)
-    lines = [
-        f"On {os.cpu_count()} {platform.machine()} cores, one peer fit took {bench.peer:.1f} s. The default fit of "
-        f"EVPRM was **{70 * bench.peer / seconds:.0f} times** as fast.",
-        f"The largest process reached {bench.peak[0] / 1e9:.2f} GB, against a target of 2 ({bench.peak[1]}).",
-        "",
-        "| Work | Peer fits | Target | |",
-        "|---|---|---|---|",
-        *bench.rows,
-    ]
-    between = re.compile(r"(?<=<!-- measured -->\n).*?(?=<!-- /measured -->)", re.S)
-    text = between.sub(lambda _: "\n".join(["", *lines, "", ""]), PAGE.read_text(encoding="utf-8"))
-    PAGE.write_text(text, encoding="utf-8")
-    print(*lines[:2], sep="\n")
+    for table in [options.only] if options.only else TABLES:
+        with tempfile.TemporaryDirectory() as folder:
+            bench = Bench(Path(folder), peer_fit(Path(folder), options.peer_python))
+            lines = [f"On {os.cpu_count()} {platform.machine()} cores, one peer fit took {bench.peer:.1f} s."]
+            if table == "fits":
+                seconds = fits_and_commands(bench, options.exports)
+                lines.append(f"The default fit of EVPRM was **{70 * bench.peer / seconds:.0f} times** as fast.")
+            else:
+                books(bench)
+        lines.append(f"The largest process reached {bench.peak[0] / 1e9:.2f} GB, against a target of 2.")
+        print(*lines, bench.peak[1], sep="\n")
+        write(table, [*lines, "", "| Work | Peer fits | Target | |", "|---|---|---|---|", *bench.rows])
 
 
 if __name__ == "__main__":

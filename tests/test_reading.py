@@ -65,6 +65,17 @@ def test_a_folder_of_mixed_files(trials, tmp_path):
     same(ynat.read_trials(tmp_path), trials)
 
 
+def test_workers_read_a_large_folder_alike(trials, tmp_path, monkeypatch):
+    monkeypatch.setattr(read, "WORTH_PROCESSES", 0)
+    monkeypatch.setenv("YNAT_WORKERS", "2")
+    for participant, own in trials.groupby("participant"):
+        write_table(own, tmp_path / f"{participant}.csv")
+    same(ynat.read_trials(tmp_path), trials)
+    for name in ("a.csv", "z.csv"):
+        (tmp_path / name).write_text("")
+    assert "2 problems" in problems(tmp_path)
+
+
 def test_other_column_names_and_a_separate_design(trials, design, tmp_path):
     write_table(design, tmp_path / "design.csv")
     bare = trials.drop(columns=["goal", "bonus", "grid", "default"]).assign(trial=trials.trial - 1)

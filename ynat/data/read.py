@@ -3,8 +3,8 @@
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Mapping
-from functools import cache
+from collections.abc import Callable, Mapping
+from functools import cache, partial
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
@@ -22,10 +22,12 @@ from ynat.data.problems import Problems
 from ynat.data.sheet import File, Sheet, key, read_sheet
 from ynat.data.table import COLUMNS, DESIGN_COLUMNS, OPTIONAL_COLUMNS, TRIAL_COLUMNS, read_table, require
 from ynat.errors import YnatError, unknown
+from ynat.parallel import parallel_map, workers
 from ynat.simulation import MAX_TRIALS, simulated_cohort
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame
 
+WORTH_PROCESSES = 50_000_000  # bytes
 _EXPORT_KEYS = set(map(key, authors.EXPORT))
 _KNOWN_KEYS = set(map(key, COLUMNS + authors.CLEANED)) | _EXPORT_KEYS
 
@@ -48,15 +50,13 @@ def read_trials(source: Source, design: Source | None = None, columns: Mapping[s
         if design is not None or columns:
             raise YnatError(f"The {source!r} data has its own design and column names. Leave those options out.")
         source = paper.fetch(paper.TRIALS) if source == "paper" else simulated_cohort()
-    problems, parts, size = Problems(), {}, 0
-    given = None if design is None else read_design(design)
-    papers = cache(paper.design)
-    for name, each in _tables(source, design):
-        cells = _open(name, each, columns, problems)
-        if cells and (part := _read_any(cells, columns, given, papers)) is not None:
-            parts[cells.sheet.name] = part
-            if (size := size + len(part)) > MAX_TRIALS:
-                raise YnatError(f"The data has more than the limit of {MAX_TRIALS:,} trials. Analyse it in parts.")
+    read = partial(_read_batch, columns=columns, design=None if design is None else read_design(design))
+    batches = _batches(source, design)
+    problems, parts = Problems(), {}
+    for tables, found in [read(batches[0])] if len(batches) == 1 else parallel_map(read, batches, "Reading"):
+        parts |= tables
+        problems.found |= found.found
+    _check_size(sum(map(len, parts.values())))
     trials = _finish(parts, problems)
     if not isinstance(source, pd.DataFrame):
         warn_of_doubts(trials)
@@ -77,12 +77,32 @@ def read_design(source: Source) -> pd.DataFrame:
     return _finish(parts, problems)
 
 
-def _tables(source: Source, design: Source | None) -> Iterator[tuple[str, File | pd.DataFrame]]:
+def _batches(source: Source, design: Source | None) -> list[dict[str, Path | pd.DataFrame]]:
+    """One batch, or one for each worker where there is enough to read."""
     if isinstance(source, pd.DataFrame):
-        yield "the table", source
-    else:
-        for name, path in data_files(source, but=design).items():
-            yield from unpacked(name, path).items()
+        return [{"the table": source}]
+    files = list(data_files(source, but=design).items())
+    large = sum(path.stat().st_size for _, path in files) > WORTH_PROCESSES
+    step = -(-len(files) // (workers() if large else 1))
+    return [dict(files[start : start + step]) for start in range(0, len(files), step)]
+
+
+def _read_batch(
+    batch: dict[str, Path | pd.DataFrame], columns: Mapping[str, str], design: pd.DataFrame | None
+) -> tuple[dict[str, pd.DataFrame], Problems]:
+    problems, parts, papers, size = Problems(), {}, cache(paper.design), 0
+    for outer, source in batch.items():
+        for name, each in unpacked(outer, source).items() if isinstance(source, Path) else [(outer, source)]:
+            cells = _open(name, each, columns, problems)
+            if cells and (part := _read_any(cells, columns, design, papers)) is not None:
+                parts[name] = part
+                _check_size(size := size + len(part))
+    return parts, problems
+
+
+def _check_size(trials: int) -> None:
+    if trials > MAX_TRIALS:
+        raise YnatError(f"The data has more than the limit of {MAX_TRIALS:,} trials. Analyse it in parts.")
 
 
 def _open(name: str, source: File | pd.DataFrame, columns: Mapping[str, str], problems: Problems) -> Cells | None:

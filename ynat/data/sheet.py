@@ -4,10 +4,12 @@ import csv
 import io
 import re
 import zipfile
+from array import array
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import chain, count, islice
 from pathlib import Path
 from typing import Protocol
 
@@ -156,8 +158,8 @@ def _columns(
     rows: Iterator[list[str]], first: int, width: int, places: dict[str, int]
 ) -> tuple[pd.DataFrame, list[int]]:
     """Columns of categories, so that a grid which fills a thousand rows is held and parsed once."""
-    codes: dict[str, list[np.ndarray]] = {name: [np.empty(0, np.int32)] for name in places}
-    texts: dict[str, dict[str, int]] = {name: {"": 0} for name in places}
+    codes = {name: array("i") for name in places}
+    texts = {name: defaultdict(count(1).__next__, {"": 0}) for name in places}  # numbers each new text
     short_rows, number = [], first
     while chunk := list(islice(rows, CHUNK)):
         for offset, row in enumerate(chunk):
@@ -170,10 +172,11 @@ def _columns(
                     "round a value that contains the separator, such as a decimal comma."
                 )
         for name, place in places.items():
-            local, values = pd.factorize(np.array([row[place] for row in chunk], dtype=object))
             seen = texts[name]
-            known = [seen.setdefault(unescape(value.strip()), len(seen)) for value in values]
-            codes[name].append(np.array(known, np.int32)[local])
+            codes[name].extend([seen[row[place]] for row in chunk])
         number += len(chunk)
-    columns = {name: pd.Categorical.from_codes(np.concatenate(codes[name]), list(texts[name])) for name in places}
+    columns = {}
+    for name in places:
+        merged, cleaned = pd.factorize(np.array([unescape(text.strip()) for text in texts[name]], dtype=object))
+        columns[name] = pd.Categorical.from_codes(merged[np.asarray(codes[name])], pd.Index(cleaned, dtype=object))
     return pd.DataFrame(columns, index=range(first, number)), short_rows
