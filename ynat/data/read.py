@@ -52,11 +52,12 @@ def read_trials(source: Source, design: Source | None = None, columns: Mapping[s
         source = paper.fetch(paper.TRIALS) if source == "paper" else simulated_cohort()
     read = partial(_read_batch, columns=columns, design=None if design is None else read_design(design))
     batches = _batches(source, design)
-    problems, parts = Problems(), {}
+    problems = Problems()
+    parts: dict[str, pd.DataFrame] = {}
     for tables, found in [read(batches[0])] if len(batches) == 1 else parallel_map(read, batches, "Reading"):
         parts |= tables
         problems.found |= found.found
-    _check_size(sum(map(len, parts.values())))
+    _check_size(sum(len(part) for part in parts.values()))
     trials = _finish(parts, problems)
     if not isinstance(source, pd.DataFrame):
         warn_of_doubts(trials)
