@@ -101,6 +101,7 @@ def test_every_page_works_offline(papers, browser, width, scheme):
             for image in page.locator("article img").all():
                 assert len(image.get_attribute("alt").split()) > 5, name
                 assert image.evaluate("(image) => image.naturalWidth && getComputedStyle(image).filter") == "none"
+            page.evaluate("document.querySelectorAll('article code').forEach((code) => code.remove())")
             prose = page.evaluate(
                 "[...document.querySelectorAll('article :is(p, td)')].map((p) => p.innerText).join('\\n')"
             )
