@@ -1,5 +1,6 @@
 """Writing files so that a failure leaves the old ones whole, and a spreadsheet runs nothing."""
 
+import hashlib
 import re
 import uuid
 from collections.abc import Iterator
@@ -27,6 +28,11 @@ def escape(text: str) -> str:
 
 def unescape(text: str) -> str:
     return text[1:] if text.startswith("'") and re.match(_STARTS_FORMULA, text[1:]) else text
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @contextmanager

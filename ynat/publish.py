@@ -1,6 +1,5 @@
 """Put finished files into the user's folder, replacing and deleting only what is ours."""
 
-import hashlib
 import json
 import shutil
 from collections.abc import Iterable, Mapping
@@ -8,7 +7,7 @@ from itertools import count
 from pathlib import Path
 
 from ynat.errors import YnatError
-from ynat.files import replacing
+from ynat.files import replacing, sha256
 
 WORKSHOP = ".ynat"
 
@@ -27,11 +26,6 @@ def _save(out: Path, written: dict[str, list[str]]) -> None:
         partial.write_text(json.dumps(written))
 
 
-def _hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def refuse_foreign(out: Path, names: Iterable[str]) -> None:
     written = _written(out)
     if taken := [name for name in names if name not in written and (out / name).exists()]:
@@ -43,13 +37,13 @@ def refuse_foreign(out: Path, names: Iterable[str]) -> None:
 def publish(files: Mapping[str, Path], out: Path) -> list[Path]:
     """Copy `files` to their names under `out`. Returns where files that the user had edited now are."""
     refuse_foreign(out, files)
-    old, new = _written(out), {name: [_hash(path)] for name, path in files.items()}
+    old, new = _written(out), {name: [sha256(path)] for name, path in files.items()}
     _save(out, {name: old.get(name, []) + new.get(name, []) for name in old | new})
     kept = []
     # Pages come last, so that none refers to a figure which is not there yet.
     for name in sorted(files, key=lambda name: name.endswith(".html")):
         target = out / name
-        present = _hash(target) if target.exists() else None
+        present = sha256(target) if target.exists() else None
         if present in new[name]:
             continue
         if present and present not in old[name]:
@@ -58,7 +52,7 @@ def publish(files: Mapping[str, Path], out: Path) -> list[Path]:
         with replacing(target) as partial:
             shutil.copyfile(files[name], partial)
     for name in old.keys() - new.keys():
-        if (out / name).is_file() and _hash(out / name) in old[name]:
+        if (out / name).is_file() and sha256(out / name) in old[name]:
             (out / name).unlink()
     _save(out, new)
     return kept

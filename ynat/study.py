@@ -1,6 +1,5 @@
 """One data set under one set of settings: what every chapter starts from."""
 
-import hashlib
 import warnings
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,6 +17,7 @@ from ynat.data.read import read_design, read_trials
 from ynat.data.sheet import MAX_BYTES, key
 from ynat.data.table import COLUMNS
 from ynat.errors import ConvergenceWarning, YnatError, unknown
+from ynat.files import sha256
 from ynat.inference.fit import Fit, fit
 from ynat.model import Model
 from ynat.settings import Settings
@@ -42,7 +42,7 @@ class Study:
         for role in ("design", "planned_design"):
             if (path := Path(getattr(settings, role)).expanduser()).is_file():
                 files[f"{path.name} ({role})"] = path
-        sources = {name: _sha256(file) for name, file in files.items()}
+        sources = {name: _source_hash(file) for name, file in files.items()}
         recipe = (sources, settings.without_paths().model_dump(include={"data", "design", "columns"}))
         study = cls(settings, sources, remembered(recipe, lambda: read_trials(data, design, settings.columns)))
         if study.trials.empty:
@@ -132,7 +132,7 @@ class Study:
     def twins(self, model: Model, parameters: pd.DataFrame, copies: int, seed: int) -> pd.DataFrame:
         """Agents that play a participant's own design with that participant's `parameters`.
 
-        Column `twin_of` names the participant, and `copy` counts their agents from 0.
+        Column `twin_of` names the participant.
         """
         parts = []
         for number, (design, people) in enumerate(self.designs):
@@ -142,7 +142,7 @@ class Study:
                 agent = np.repeat(np.arange(len(own)), len(design))
                 names = pd.array([f"{index % copies}/{person}" for index, person in enumerate(own)], "str")
                 twin_of = pd.array(own, "str").take(agent)
-                parts.append(agents.assign(participant=names.take(agent), twin_of=twin_of, copy=agent % copies))
+                parts.append(agents.assign(participant=names.take(agent), twin_of=twin_of))
         return pd.concat(parts, ignore_index=True)
 
     @cached_property
@@ -188,8 +188,7 @@ def _fields(result: Fit) -> tuple:
     return result.method, result.seed, result.choices, result.posteriors
 
 
-def _sha256(path: Path) -> str:
+def _source_hash(path: Path) -> str:
     if not path.is_file() or path.stat().st_size > MAX_BYTES:
         return ""  # the reader refuses it
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return sha256(path)

@@ -71,8 +71,8 @@ def _execute(notebooks: list[Source], study: Study) -> dict[str, NotebookNode]:
 def _write_results(done: dict[str, NotebookNode], study: Study, folder: Path, draws: bool) -> None:
     fits = [study.fit(model) for model in study.models]
     tables = {"fits": [fit.summary for fit in fits]}
-    for name in pages():
-        for table, content in record_of(done[name]).get("tables", {}).items() if name in done else ():
+    for name in sorted(done):
+        for table, content in record_of(done[name]).get("tables", {}).items():
             tables.setdefault(table, []).append(pd.DataFrame(content["rows"], columns=content["columns"]))
     results = {name: pd.concat(parts, ignore_index=True) for name, parts in tables.items()}
     results["participants"] = _participants(study, results["fits"])

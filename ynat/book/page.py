@@ -85,12 +85,11 @@ class Page:
         self._record["answer"] = " ".join(filter(None, sentences))
         self._top.update(Markdown(f"> **In short.** {self._record['answer']}"))
 
-    def table(self, table: pd.DataFrame, caption: str, digits: int | Mapping[str, int] = 2) -> None:
-        """Columns called p are p-values. `digits` may differ by column; whole numbers have none."""
+    def table(self, table: pd.DataFrame, caption: str, digits: int = 2) -> None:
+        """Columns called p are p-values. Whole numbers get no decimals."""
         shown = table.copy()
         for column in table.select_dtypes("number"):
-            places = digits if isinstance(digits, int) else digits.get(column, 2)
-            places = 0 if pd.api.types.is_integer_dtype(table[column]) else places
+            places = 0 if pd.api.types.is_integer_dtype(table[column]) else digits
             shown[column] = [words.p_value(v) if column == "p" else words.number(v, places) for v in table[column]]
         if not (isinstance(table.index, pd.RangeIndex) and table.index.name is None):
             shown = shown.reset_index(names=[name or " " * (k + 1) for k, name in enumerate(table.index.names)])

@@ -1,6 +1,5 @@
 """The authors' files: from a local copy or a single download, and always checked by hash."""
 
-import hashlib
 import os
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import pandas as pd
 from ynat import task
 from ynat.cache import cache_dir
 from ynat.errors import YnatError
+from ynat.files import sha256
 
 COMMIT = "e9374fa66727e40c4d49a45958d4a92f66a7ca4b"
 REPOSITORY = "https://github.com/ericleg/RepBias"
@@ -41,7 +41,7 @@ def fetch(name: str) -> Path:
         raise YnatError(f"YNAT_DATA_DIR is set, but {path} is missing. Point it at a copy of {REPOSITORY}.")
     if not path.is_file():
         _download(name, path)
-    if hashlib.sha256(path.read_bytes()).hexdigest() != SHA256[name]:
+    if sha256(path) != SHA256[name]:
         remedy = f"Restore it from commit {COMMIT[:7]}." if local else "Delete it, and it is downloaded again."
         raise YnatError(f"{path} has the wrong SHA-256 hash, so it is not the authors' file. {remedy}")
     return path

@@ -1,6 +1,5 @@
 """`ynat task`: write the experiment as a static site."""
 
-import hashlib
 import json
 import shutil
 import subprocess
@@ -16,7 +15,7 @@ from ynat.cache import cache_dir, fingerprint
 from ynat.design import MAX_DAS_SUM, generate_design
 from ynat.errors import YnatError
 from ynat.experiment.rules import RULES, WEB, blocks_of
-from ynat.files import replacing
+from ynat.files import replacing, sha256
 from ynat.publish import publish
 
 JSPSYCH = "jspsych@8.3.0"
@@ -67,6 +66,6 @@ def _jspsych() -> Path:
             if subprocess.run(command, cwd=folder, capture_output=True, check=False).returncode:
                 raise YnatError(f"npm could not fetch {JSPSYCH}. Connect to the internet once, and run this again.")
             shutil.copyfile(Path(folder) / path.name, partial)
-    if hashlib.sha256(path.read_bytes()).hexdigest() != JSPSYCH_SHA256:
+    if sha256(path) != JSPSYCH_SHA256:
         raise YnatError(f"{path} has the wrong SHA-256 hash. Delete it, and it is fetched again.")
     return path

@@ -17,7 +17,7 @@ from ynat.files import replacing
 from ynat.inference.ensemble import fit_ensemble
 from ynat.inference.lattice import MAX_PARAMETERS, fit_lattice
 from ynat.inference.likelihood import Likelihood
-from ynat.inference.posterior import Posterior
+from ynat.inference.posterior import CHAINS, DRAWS, Posterior
 from ynat.inference.psis import MAX_PARETO_K, psis_loo
 from ynat.model import Model
 from ynat.models import as_model
@@ -29,7 +29,6 @@ if TYPE_CHECKING:
 
 LOO_METHODS = {"lattice": "exact", "ensemble": "importance sampling", "nuts": "PSIS"}
 METHODS = ("auto", *LOO_METHODS)
-CHAINS, DRAWS = 4, 1000
 # Starting worker processes takes a second or two, which only this many lattice fits repay.
 WORTH_PROCESSES = 300
 

@@ -30,9 +30,7 @@ class Likelihood:
     def log_weights(self, tables: Sequence[Table], points: Points) -> np.ndarray:
         """The tables stacked, one column a point, each shifted so that its largest entry is 0."""
         width = width_of(points)
-        memories = learned_memories(self.model) if any(table.parameters for table in tables) else []
-        memories = [name for name in memories if self.model.depends_on([name]) & set(points)]
-        paths = replay(self.model, memories, self.choices, self.features, points)
+        paths = replay(self.model, learned_memories(self.model), self.choices, self.features, points)
         shared = {**points, **{name: path.reshape(-1, width) for name, path in paths.items()}}
         stacked = np.empty((sum(table.size for table in tables), width))
         start = 0

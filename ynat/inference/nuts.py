@@ -10,7 +10,7 @@ from ynat.cache import fingerprint
 from ynat.inference import symbolic
 from ynat.inference.arviz import az
 from ynat.inference.likelihood import Likelihood
-from ynat.inference.posterior import Posterior
+from ynat.inference.posterior import CHAINS, DRAWS, Posterior
 from ynat.inference.psis import MAX_PARETO_K, psis_loo
 from ynat.parallel import workers
 
@@ -19,7 +19,7 @@ from ynat.parallel import workers
 import nutpie
 import pymc as pm
 
-CHAINS, TUNE, DRAWS = 4, 1000, 1000
+TUNE = 1000
 MAX_R_HAT, LEAST_ESS = 1.01, 400
 
 _compiled: dict[str, Any] = {}

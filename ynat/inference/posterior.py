@@ -7,6 +7,9 @@ import numpy as np
 
 from ynat.inference.likelihood import Likelihood
 
+# The paper's numbers, in which every method lays out its draws.
+CHAINS, DRAWS = 4, 1000
+
 
 @dataclass(frozen=True, kw_only=True)
 class Posterior(ABC):
