@@ -25,7 +25,7 @@ format: install
 
 readme: install
 	$(BIN)/ynat build --data paper
-	$(BIN)/python tools/readme.py _build
+	$(BIN)/python tools/readme.py
 
 benchmark: install $(UV)
 	$(BIN)/python benchmarks/run.py $(ARGS)

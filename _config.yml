@@ -8,6 +8,8 @@ exclude_patterns: [.venv, _build]
 execute:
   execute_notebooks: "off"
 
+bibtex_bibfiles: [references.bib]
+
 parse:
   myst_enable_extensions: [colon_fence, deflist, dollarmath]
 
@@ -21,7 +23,10 @@ sphinx:
     # Jupyter Book's own list, less Thebe, which loads a script from the network, plus offline maths.
     extensions:
       [sphinx_togglebutton, sphinx_copybutton, myst_nb, jupyter_book, sphinx_external_toc, sphinx_design,
-       sphinx_comments, sphinx_book_theme, sphinx-mathjax-offline]
+       sphinx_comments, sphinx_book_theme, sphinxcontrib.bibtex, sphinx-mathjax-offline]
+    bibtex_default_style: plain
+    bibtex_reference_style: author_year
+    numfig: false  # figures go by the paper's numbers
     html_context: {default_mode: auto}
     html_show_copyright: false
     myst_heading_anchors: 3

@@ -13,6 +13,7 @@ parts:
       - file: predictions
       - file: recovery
       - file: scorecard
+      - file: map
       - file: groups
   - caption: Beyond the paper
     chapters:
@@ -44,4 +45,6 @@ parts:
       - file: methods
       - file: speed
       - file: contributing
+      - file: changelog
       - file: provenance
+      - file: references

@@ -21,8 +21,8 @@ import psutil
 import ynat
 from ynat.choices import choices_of
 from ynat.data import paper
-from ynat.files import write_table
 from ynat.history import fixed_features
+from ynat.runtime.files import write_table
 
 HERE = Path(__file__).resolve().parent
 PAGE = HERE.parent / "book" / "speed.md"
@@ -107,8 +107,9 @@ def fits_and_commands(bench: Bench, exports: Path | None) -> float:
     if exports:
         (bench.folder / "exports").mkdir()
         for number, file in enumerate(islice(cycle(sorted(exports.glob("*.csv"))), 74)):
-            shutil.copyfile(file, bench.folder / "exports" / f"{number}.csv")
-        bench.process("`ynat check` on 74 raw exports", 0.5, [*CLI, "check", "exports"])
+            # Empty lines make each copy a file of its own, so that all are read.
+            (bench.folder / "exports" / f"{number}.csv").write_bytes(file.read_bytes() + b"\n" * number)
+        bench.process("`ynat check` on 74 raw exports", 0.5, [*CLI, "check", "exports", "--accept", "copies"])
     bench.process("`ynat --help`", 0.03, [*CLI, "--help"])
     bench.process("`import ynat`", 0.03, [sys.executable, "-c", "import ynat"])
 
@@ -152,7 +153,7 @@ def main() -> None:
     parser.add_argument("--exports", type=Path, help="A folder of raw lab.js exports. They are copied up to 74.")
     parser.add_argument("--only", choices=TABLES, help="Measure one table, with a peer of its own.")
     options = parser.parse_args()
-    files = [paper.fetch(name) for name in paper.SHA256]
+    files = [paper.fetch(name) for name in paper.DATA]
     os.environ["YNAT_DATA_DIR"] = str(files[0].parents[1])  # so that a cold cache downloads nothing
     for table in [options.only] if options.only else TABLES:
         with tempfile.TemporaryDirectory() as folder:

@@ -14,33 +14,37 @@ settings.register_profile("quick", max_examples=30, deadline=None, derandomize=T
 settings.load_profile("quick")
 
 
-def absent(what):
-    """Where the data is provided, as in CI, a test may not skip."""
-    (pytest.fail if os.environ.get("YNAT_TESTS_NEED_DATA") else pytest.skip)(f"{what} is not available")
+def absent(what, needed="YNAT_TESTS_NEED_DATA"):
+    """Where the thing is provided, as in CI, a test may not skip."""
+    (pytest.fail if os.environ.get(needed) else pytest.skip)(f"{what} is not available")
 
 
 @pytest.fixture(scope="session", autouse=True)
 def isolated(tmp_path_factory):
-    """Tests use a cache of their own, and the authors' data only if there is a copy on this machine."""
+    """Tests use a cache of their own, which starts with whatever this machine has downloaded."""
+    cache = Path(os.environ.get("YNAT_TESTS_CACHE") or tmp_path_factory.mktemp("cache"))
+    downloads = paper.cache_dir() / "paper"
+    if downloads.is_dir() and not (cache / "paper").exists():
+        shutil.copytree(downloads, cache / "paper", dirs_exist_ok=True)
     with pytest.MonkeyPatch.context() as patch:
-        copies = [SHARED / "data" / "repbias", paper.cache_dir() / "paper"]
-        if "YNAT_DATA_DIR" not in os.environ and (found := [path for path in copies if (path / paper.TRIALS).exists()]):
-            patch.setenv("YNAT_DATA_DIR", str(found[0]))
-        patch.setenv("YNAT_CACHE_DIR", os.environ.get("YNAT_TESTS_CACHE") or str(tmp_path_factory.mktemp("cache")))
+        if "YNAT_DATA_DIR" not in os.environ and SHARED.is_dir():
+            patch.setenv("YNAT_DATA_DIR", str(SHARED / "data" / "repbias"))
+        patch.setenv("YNAT_CACHE_DIR", str(cache))
         yield
 
 
 @pytest.fixture(scope="session")
 def real(isolated):
-    if "YNAT_DATA_DIR" not in os.environ:
-        absent("The authors' data (run `ynat check paper` once, or set YNAT_DATA_DIR)")
-    return ynat.read_trials("paper")
+    try:
+        return ynat.read_trials("paper")
+    except paper.Unreachable:
+        absent("The authors' data (connect to the internet, or set YNAT_DATA_DIR)")
 
 
 @pytest.fixture(scope="session")
 def shared(real):
     if not SHARED.is_dir():
-        absent("The folder of reference values and raw exports")
+        absent("The folder of reference values and raw exports, which is not public,", "YNAT_TESTS_NEED_REFERENCE")
     return SHARED
 
 
@@ -56,9 +60,9 @@ def design():
 
 @pytest.fixture
 def trials(design):
-    """Three simulated participants, with reaction times and two time-outs."""
+    """Three simulated participants that stand for real ones: unmarked, with reaction times and two time-outs."""
     table = ynat.simulate("EVPRM", 3, parameters={"beta": 5, "r0": 50}, design=design, seed=1)
-    table = table.drop(columns=table.filter(like="true_").columns).assign(rt_ms=900.25 + 7 * table.index)
+    table = table.drop(columns=table.filter(regex="^true_|simulated").columns).assign(rt_ms=900.25 + 7 * table.index)
     table.loc[[4, 57], "sequence"] = ["LD", ""]
     table.loc[[4, 57], ["points", "reward"]] = [None, 0]
     return ynat.read_trials(table)

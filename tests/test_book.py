@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from running import ynat_command
+from ynat.book.sources import ROOT, pages
 
 import ynat
 from ynat.book.execute import RECORD, record_of
-from ynat.book.sources import ROOT, pages
-from ynat.files import write_table
+from ynat.runtime.files import write_table
 
 pytestmark = pytest.mark.book
 IDS = ["007", "NA", "Müller", "=1+1", "<b>x</b>", "$a$ `b` {ref}`c`"]

@@ -1,4 +1,7 @@
 import ast
+import os
+import time
+from importlib.metadata import version
 import subprocess
 import sys
 from pathlib import Path
@@ -35,12 +38,14 @@ def test_design_simulate_check_and_fit(tmp_path):
     [
         ("build --data simulated -p sede 1", "Unknown parameter 'sede'"),
         ("build --data simulated -p seed 1.5", "seed can't be '1.5'"),
-        ("build --data simulated -p seed", "a name and a value"),
+        ("build --data simulated -p seed", "requires 2 arguments"),
         ("build --data simulated -p models EVPRM,best", "Unknown model 'best'"),
         ("build --data simulated -p priors h=Beta(0,1)", "above 0"),
         ("build --data simulated -p exclusion_threshold 90", "exclusion_threshold can't be"),
         ("build --data simulated -p group age", "Unknown group column 'age'"),
         ("build --data simulated --quik", "--quik"),
+        ("build --data simulated -p habit_agents 0", "habit_agents can't be '0'"),
+        ("build --data simulated --accept everything", "Unknown doubt 'everything'"),
         ("build --data nowhere", "does not exist"),
         ("fit simulated --model best", "Choose from: EVPRM"),
         ("simulate -p h 2", "from 0 to 1"),
@@ -54,13 +59,26 @@ def test_bad_input_is_explained_and_writes_nothing(tmp_path, arguments, expected
     assert not (tmp_path / "out").exists()
 
 
-@pytest.mark.parametrize("command", ["simulate", "design"])
-def test_a_command_replaces_its_own_output_but_not_real_data(trials, tmp_path, command):
-    for _ in range(2):
-        ynat_command(command, "--out", tmp_path / "made.csv")
-    trials.to_csv(tmp_path / "real.csv", index=False)
-    assert "holds something else" in ynat_command(command, "--out", tmp_path / "real.csv", fails=True)
-    assert len(ynat.read_trials(tmp_path / "real.csv")) == len(trials)
+def test_the_version():
+    assert ynat_command("--version").strip() == f"ynat {version('ynat')}"
+
+
+def test_an_accepted_doubt_is_repeated_on_every_run(trials, tmp_path):
+    trials.assign(rt_ms=trials.rt_ms / 1000).to_csv(tmp_path / "a.csv", index=False)
+    fit = ["fit", tmp_path / "a.csv", "--out", tmp_path / "out", "--model", "EVM"]
+    assert "--accept rt" in ynat_command(*fit, fails=True)
+    assert not (tmp_path / "out").exists()
+    for command in (["check", tmp_path / "a.csv"], fit, fit):
+        assert ynat_command(*command, "--accept", "rt").count("Accepted doubt 'rt'") == 1
+
+
+def test_one_worker_means_one_core(tmp_path, monkeypatch):
+    monkeypatch.setenv("YNAT_WORKERS", "1")
+    before, started = os.times(), time.perf_counter()
+    ynat_command("fit", "simulated", "--model", "EVPM", "--method", "ensemble", "--out", tmp_path)
+    after, elapsed = os.times(), time.perf_counter() - started
+    busy = after.children_user + after.children_system - before.children_user - before.children_system
+    assert busy < 1.05 * elapsed
 
 
 def test_starting_up_loads_no_heavy_library():
@@ -69,13 +87,12 @@ def test_starting_up_loads_no_heavy_library():
 
 
 LAYERS = [
-    ["errors", "progress", "files", "cache", "parallel", "publish"],
+    ["errors", "runtime"],
     ["task", "design", "choices"],
     ["priors", "model", "models", "history", "simulation"],
     ["data"],
     ["inference", "experiment"],
-    ["comparison", "selection", "recovery", "behaviour"],
-    ["settings", "study"],
+    ["analysis"],
     ["book"],
     ["cli", "__init__"],
 ]

@@ -1,10 +1,9 @@
 import matplotlib
 import pytest
+from ynat.book.documents import documents
 
 import ynat
 from ynat.book import lessons
-from ynat.book.execute import parse
-from ynat.book.sources import pages
 
 
 @pytest.mark.parametrize("data", ["paper", "simulated"])
@@ -14,7 +13,7 @@ def test_each_solution_passes_its_check_and_each_blank_fails_it(name, data, requ
         request.getfixturevalue("real")
     teacher, student = (
         [cell.source for cell in notebook.cells if cell.cell_type == "code"]
-        for notebook in (parse(pages()[name]), lessons.student_copy(pages()[name]))
+        for notebook in (documents()[name].notebook(), lessons.student_copy(documents()[name]))
     )
     namespace, exercises = {"data": data, "__name__": "lesson"}, 0
     with matplotlib.rc_context():

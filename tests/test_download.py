@@ -1,10 +1,11 @@
 import functools
 import hashlib
 import http.server
+import re
 import threading
 
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 import ynat
 from ynat.cli import app
@@ -13,15 +14,27 @@ from ynat.data import paper
 NAME = "data_task/file.csv"
 
 
+class Handler(http.server.SimpleHTTPRequestHandler):
+    stalls = 0
+
+    def do_GET(self):
+        if Handler.stalls:
+            Handler.stalls -= 1
+            threading.Event().wait(1)
+        else:
+            super().do_GET()
+
+
 @pytest.fixture
 def server(tmp_path, monkeypatch):
     """A stand-in for the authors' repository, on this machine."""
     (tmp_path / "site" / "data_task").mkdir(parents=True)
     (tmp_path / "site" / NAME).write_bytes(b"1,2\n")
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path / "site")
+    handler = functools.partial(Handler, directory=tmp_path / "site")
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as running:
         threading.Thread(target=running.serve_forever, daemon=True).start()
-        monkeypatch.setattr(paper, "ADDRESS", f"http://127.0.0.1:{running.server_port}/")
+        monkeypatch.setenv("YNAT_DATA_URL", f"http://127.0.0.1:{running.server_port}")
+        monkeypatch.setattr("pooch.core.time.sleep", lambda seconds: None)
         monkeypatch.setitem(paper.SHA256, NAME, hashlib.sha256(b"1,2\n").hexdigest())
         monkeypatch.delenv("YNAT_DATA_DIR", raising=False)
         monkeypatch.setenv("YNAT_CACHE_DIR", str(tmp_path / "cache"))
@@ -40,6 +53,26 @@ def test_a_file_is_downloaded_once(server):
     assert paper.fetch(NAME).read_bytes() == b"1,2\n"
     (server / NAME).unlink()
     assert paper.fetch(NAME).read_bytes() == b"1,2\n"
+
+
+def test_a_stalled_request_is_tried_again(server, monkeypatch):
+    monkeypatch.setattr(paper, "TIMEOUT_SECONDS", 0.3)
+    monkeypatch.setattr(Handler, "stalls", 2)
+    assert paper.fetch(NAME).read_bytes() == b"1,2\n"
+    assert Handler.stalls == 0
+
+
+def test_a_damaged_download_is_replaced(server):
+    paper.fetch(NAME).write_bytes(b"1,")
+    assert paper.fetch(NAME).read_bytes() == b"1,2\n"
+
+
+def test_a_checkout_with_windows_line_ends_gives_the_same_data(real, tmp_path, monkeypatch):
+    for name in paper.DATA:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(re.sub(b"\r?\n", b"\r\n", paper.fetch(name).read_bytes()))
+    monkeypatch.setenv("YNAT_DATA_DIR", str(tmp_path))
+    assert ynat.read_trials("paper").equals(real)
 
 
 def test_a_local_copy_is_checked_too(server, monkeypatch):

@@ -11,8 +11,9 @@ from running import ynat_command
 import ynat
 from ynat import task
 from ynat.choices import Schedule
+from ynat.errors import DataWarning
 from ynat.experiment.rules import playable_block
-from ynat.files import write_table
+from ynat.runtime.files import write_table
 
 # A stand-in for jatos.js with the four members that we use, as JATOS's reference describes them.
 JATOS = """window.jatos = {
@@ -156,7 +157,7 @@ def test_jatos_gets_the_data_once_and_its_exports_are_read(on_jatos, tmp_path):
     on_jatos.page.get_by_text("has been sent").wait_for()
     assert on_jatos.page.evaluate("jatos.calls") == ["end"]
 
-    results = [result, "", result.replace("5f3a", "6b01")]
+    results = [result, "", result.replace("5f3a", "6b01"), result]  # one was sent twice
     (tmp_path / "plain.txt").write_text("\n".join(results))
     with zipfile.ZipFile(tmp_path / "results.jrzip", "w") as archive:
         archive.writestr("metadata.json", "{}")
@@ -164,7 +165,10 @@ def test_jatos_gets_the_data_once_and_its_exports_are_read(on_jatos, tmp_path):
             archive.writestr(f"study_result_{number}/comp_result_{number}/data.txt", content)
         archive.extractall(tmp_path / "unpacked")
     for export in ("plain.txt", "results.jrzip", "unpacked"):
-        assert ynat.read_trials(tmp_path / export).groupby("participant").size().to_dict() == {"5f3a": 6, "6b01": 6}
+        with pytest.warns(DataWarning) as notes:
+            trials = ynat.read_trials(tmp_path / export)
+        assert trials.groupby("participant").size().to_dict() == {"5f3a": 6, "6b01": 6}
+        assert any("identical cop" in str(note.message) for note in notes)
 
 
 @pytest.mark.parametrize("failing", ["loudly", "silently"])

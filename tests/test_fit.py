@@ -1,18 +1,20 @@
+import pickle
+
 import joblib
 import numpy as np
 import pandas as pd
 import plain
 import pytest
-from scipy import stats
+from scipy import special, stats
 from test_models import KERNEL
 
 import ynat
-from ynat.comparison import compare_pointwise
+from ynat.analysis.comparison import compare_pointwise
+from ynat.analysis.selection import select_models
 from ynat.errors import ConvergenceWarning
 from ynat.inference import lattice
 from ynat.inference.arviz import az
 from ynat.models import EVPM
-from ynat.selection import select_models
 
 
 def assert_close(found, exact, mean=0.05, sd=0.05, looic=1, evidence=0.1):
@@ -78,15 +80,43 @@ def test_a_users_model_with_learning_is_recovered():
 
 
 def test_a_model_without_parameters_has_the_closed_form_scores(trials):
-    summary = ynat.fit(trials, ynat.Model("Uniform", {}, [])).summary
+    fit = ynat.fit(trials, ynat.Model("Uniform", {}, []))
+    summary = fit.summary
+    np.testing.assert_allclose(fit.psis().elpd, -np.log(36))
     np.testing.assert_allclose(summary.looic, 2 * np.log(36) * summary.trials)
     np.testing.assert_allclose(summary.log_evidence, -np.log(36) * summary.trials)
 
 
-def test_an_unresolved_lattice_is_reported(trials, monkeypatch):
+def test_an_unresolved_lattice_is_reported_and_carried_into_the_comparison(trials, monkeypatch):
+    sound = ynat.fit(trials, "EVM")
     monkeypatch.setattr(lattice, "MAX_ROUNDS", 1)
     with pytest.warns(ConvergenceWarning, match="did not resolve"):
-        assert not ynat.fit(trials).summary.converged.any()
+        failed = ynat.fit(trials)
+    assert not failed.summary.converged.any()
+    with pytest.warns(ConvergenceWarning, match="ranking can't be trusted: fits of EVPRM"):
+        table = ynat.compare([failed, sound])[["loo_method", "converged", "unconverged"]]
+    assert table.T.to_dict("list") == {"EVPRM": ["not converged", False, 3], "EVM": ["exact", True, 0]}
+
+
+@pytest.mark.parametrize("model", ["EVPRM", KERNEL], ids=["the paper's", "with lambdas"])
+def test_a_fit_can_be_pickled(trials, model):
+    fit = ynat.fit(trials[:20], model)
+    again = pickle.loads(pickle.dumps(fit))
+    pd.testing.assert_frame_equal(again.summary, fit.summary)
+    pd.testing.assert_frame_equal(again.psis(200), fit.psis(200))
+
+
+@pytest.mark.parametrize("participant", ["0", "8", "56"])
+def test_a_real_fit_matches_a_dense_plain_grid(real, participant):
+    """Participants 8 and 56 have two modes under EVPM."""
+    own = real[real.participant == participant]
+    beta, r0 = np.meshgrid(np.geomspace(1e-3, 24, 260), np.geomspace(0.2, 160, 260))
+    log_likelihood = sum(np.log(p) for p in plain.probabilities(own, "EVPM", beta=beta, r0=r0))
+    cell = np.log(beta[0, 1] / beta[0, 0]) * np.log(r0[1, 0] / r0[0, 0]) * beta * r0
+    joint = log_likelihood + stats.gamma.logpdf(beta, 3) + stats.gamma.logpdf(r0, 55, scale=1 / 0.75) + np.log(cell)
+    mass, fit = special.softmax(joint), ynat.fit(own, "EVPM")
+    assert fit.summary.log_evidence[0] == pytest.approx(special.logsumexp(joint), abs=0.05)
+    assert fit.means.iloc[0].tolist() == pytest.approx([(mass * beta).sum(), (mass * r0).sum()], rel=0.01)
 
 
 def test_someone_who_only_timed_out_is_kept_and_flagged(trials):

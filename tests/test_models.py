@@ -104,6 +104,27 @@ def test_faulty_models_are_explained(priors, terms, message):
         ynat.Model("Mine", priors, terms)
 
 
+@pytest.mark.parametrize(
+    "update",
+    [
+        lambda trace, chosen: (trace + chosen) / (trace + chosen).sum(),
+        lambda trace, chosen, rate: trace + rate * ((chosen * trace).max() - trace),
+        lambda chosen, reward: np.sum(chosen * reward),
+        lambda chosen: np.roll(chosen, 1),
+    ],
+)
+def test_a_memory_that_mixes_agents_is_refused(update):
+    with pytest.raises(ynat.YnatError, match="axis=0"):
+        ynat.Model("Mine", {"rate": BETA}, [lambda trace, rate: rate * trace], {"trace": ynat.Memory(update)})
+
+
+def test_a_memory_may_sum_over_sequences(design):
+    share = ynat.Memory(lambda trace, chosen: (trace + chosen) / (trace + chosen).sum(axis=0), start=1 / 36)
+    model = ynat.Model("Share", {"pull": ynat.Normal(2, 2)}, [lambda trace, pull: pull * trace], {"trace": share})
+    found = ynat.recover(model, 3, design=design)
+    assert ((found["mean"] - found["true"]).abs() < 4 * found.sd).all()
+
+
 def test_a_term_that_is_not_finite_is_explained(trials):
     with pytest.raises(ynat.YnatError, match="not a finite number"):
         ynat.fit(trials, ynat.Model("Log", {"a": BETA}, [lambda a, reward: a * np.log(reward)]))

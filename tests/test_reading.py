@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ynat
-from ynat.data import paper, read, sheet
+from ynat.data import formats, paper, read, sheet
 from ynat.errors import DataWarning
-from ynat.files import escape, unescape, write_table
+from ynat.runtime.files import escape, unescape, write_table
 
 IDS = ["007", "7", "NA", "Müller", "=1+1", "<b>x</b>"]
 
@@ -48,10 +48,14 @@ def test_our_format_however_it_is_saved(trials, tmp_path, how):
 
 
 @pytest.mark.parametrize("how", SAVED_AS)
-def test_the_authors_formats_however_they_are_saved(shared, real, tmp_path, how):
+def test_the_authors_table_however_it_is_saved(real, tmp_path, how):
     cleaned = pd.read_csv(paper.fetch(paper.TRIALS), nrows=640)
     (tmp_path / "cleaned.csv").write_bytes(SAVED_AS[how](cleaned))
     same(ynat.read_trials(tmp_path / "cleaned.csv"), real[:640])
+
+
+@pytest.mark.parametrize("how", SAVED_AS)
+def test_a_raw_export_however_it_is_saved(shared, tmp_path, how):
     export = shared / "data" / "labjs_exports" / "1634746180.csv"
     (tmp_path / export.name).write_bytes(SAVED_AS[how](pd.read_csv(export)))
     same(ynat.read_trials(tmp_path / export.name), ynat.read_trials(export))
@@ -80,7 +84,9 @@ def test_other_column_names_and_a_separate_design(trials, design, tmp_path):
     write_table(design, tmp_path / "design.csv")
     bare = trials.drop(columns=["goal", "bonus", "grid", "default"]).assign(trial=trials.trial - 1)
     write_table(bare.rename(columns={"participant": "VP Code", "sequence": "moves"}), tmp_path / "data.csv")
-    same(ynat.read_trials(tmp_path, tmp_path / "design.csv", {"participant": "vp code", "sequence": "Moves"}), trials)
+    with pytest.warns(DataWarning, match="counts trials from 0"):
+        found = ynat.read_trials(tmp_path, tmp_path / "design.csv", {"participant": "vp code", "sequence": "Moves"})
+    same(found, trials)
 
 
 def test_ids_stay_text_through_writing_and_reading(design, tmp_path):
@@ -128,7 +134,7 @@ def test_all_problems_are_reported_at_once_with_file_row_and_column(trials, tmp_
     bad.loc[3, "grid"], bad.loc[5, "grid"], bad.loc[7, "trial"] = "1 2 3", bad.grid[39], 7
     bad.loc[8, "goal"], bad.loc[9, "participant"] = "far", ""
     bad.to_csv(tmp_path / "bad.csv", index=False)
-    trials[80:].to_csv(tmp_path / "copy.csv", index=False)
+    trials[80:].assign(rt_ms=500).to_csv(tmp_path / "copy.csv", index=False)
     trials.drop(columns="goal").assign(participant="x")[:5].to_csv(tmp_path / "short.csv", index=False)
     (tmp_path / "empty.csv").write_text("")
     message = problems(tmp_path)
@@ -154,7 +160,7 @@ def test_all_problems_are_reported_at_once_with_file_row_and_column(trials, tmp_
         (lambda text: text[: text.index("LDDL,") + 7], "cut short"),
         (lambda text: text.replace("sim2,1,1,", '"sim2,1,1,'), "never closed"),
         (lambda text: text.replace("900.25", "900,25"), "more cells in row 2"),
-        (lambda text: text.replace(".25", "").replace(",1005\n", ",1.005\n"), "thousands mark"),
+        (lambda text: text.replace(".25", "").replace(",1005\n", ',"1,005"\n'), "thousands mark"),
         (lambda text: text.replace("points", "Goal"), "two columns named"),
         (lambda text: text.splitlines()[0], "empty below its header"),
     ],
@@ -180,7 +186,7 @@ def test_wrong_paths_and_oversized_input_are_refused(trials, tmp_path, monkeypat
     assert "does not exist" in problems(tmp_path / "nothing.csv")
     assert "no data files" in problems(tmp_path)
     write_table(trials, tmp_path / "a.csv")
-    monkeypatch.setattr(read, "MAX_TRIALS", 100)
+    monkeypatch.setattr(formats, "MAX_TRIALS", 100)
     assert "limit of 100 trials" in problems(tmp_path)
     monkeypatch.setattr(sheet, "MAX_TRIALS", 10)
     assert "limit of 10 rows" in problems(tmp_path)
@@ -200,28 +206,24 @@ def test_exclusion_counts_completed_trials_only(design):
     assert ynat.exclude(table, max_share=1, min_trials=8)[1].participant.tolist() == ["asleep"]
 
 
-def test_a_table_paired_with_the_wrong_design_is_refused(trials, tmp_path):
-    write_table(trials.drop(columns=["goal", "bonus", "grid", "default"]), tmp_path / "a.csv")
-    with pytest.raises(ynat.YnatError, match=r"column points: .* far from what the design gives"):
-        ynat.read_trials(tmp_path / "a.csv", ynat.generate_design(4, blocks=4, trials=10))
+def test_files_of_the_first_release_open_whole(shared):
+    folder = shared / "data" / "released"
+    for name in ("experiment.csv", "jatos_plain_text.txt", "playable_block.csv", "simulated.csv"):
+        stored = pd.read_csv(folder / name, dtype=str, keep_default_na=False).query("block != 'block'")
+        found = ynat.read_trials(folder / name)
+        assert found.sequence.tolist() == stored.sequence.tolist()
+        assert set(stored) <= set(found)
+        assert ynat.is_simulated(found) == (name == "simulated.csv")
+    assert ynat.read_design(folder / "design.csv").goal.tolist() == pd.read_csv(folder / "design.csv").goal.tolist()
 
 
-def test_a_second_worksheet_of_trials_is_not_dropped(trials, tmp_path):
-    with pd.ExcelWriter(tmp_path / "a.xlsx") as workbook:
-        trials[:40].to_excel(workbook, sheet_name="one")
-        trials[40:].rename(columns={"sequence": "moves"}).to_excel(workbook, sheet_name="two")
-    assert "several sheets (one, two)" in problems(tmp_path / "a.xlsx")
-
-
-@pytest.mark.parametrize(
-    ("change", "doubt"),
-    [
-        (lambda table: table.assign(reward=table.reward.cumsum()), "running total"),
-        (lambda table: table.assign(rt_ms=table.rt_ms / 1000), "seconds"),
-        (lambda table: pd.concat([table, table[:40].assign(participant="again")]), "saved twice"),
-    ],
-)
-def test_doubtful_data_is_pointed_out(trials, tmp_path, change, doubt):
-    write_table(change(trials), tmp_path / "a.csv")
-    with pytest.warns(DataWarning, match=doubt):
-        ynat.read_trials(tmp_path / "a.csv")
+def test_agents_are_marked_and_people_are_not(trials, design, tmp_path):
+    mine = ynat.Model("Mine", {"sight": ynat.Gamma(3, 1)}, [lambda reward, sight: sight * reward / 100])
+    for agents in (ynat.simulate(mine, 2, design=design), ynat.simulate(ynat.Model("Uniform", {}, []), 2)):
+        write_table(agents.assign(participant="p" + agents.participant), tmp_path / "a.csv")
+        assert ynat.is_simulated(ynat.read_trials(tmp_path / "a.csv"))
+    people = trials.assign(participant="p" + trials.participant)
+    assert not ynat.is_simulated(ynat.read_trials(people.assign(true_goal=people.goal)))
+    # As the first release wrote them, for a model of the paper's and for a user's.
+    assert ynat.is_simulated(ynat.read_trials(people.assign(true_beta=3.0)))
+    assert ynat.is_simulated(ynat.read_trials(trials.assign(true_sight=3.0)))

@@ -1,6 +1,3 @@
-import os
-from pathlib import Path
-
 import numpy as np
 import plain
 import pytest
@@ -10,6 +7,7 @@ from hypothesis import strategies as st
 import ynat
 from ynat import task
 from ynat.choices import Schedule
+from ynat.data import paper
 
 
 def test_sequences_are_the_36_legal_ones_in_the_authors_order():
@@ -18,8 +16,8 @@ def test_sequences_are_the_36_legal_ones_in_the_authors_order():
     assert task.INDEX["LDDL"] == 4
 
 
-def test_expected_rewards_equal_the_authors(shared):
-    theirs = np.loadtxt(Path(os.environ["YNAT_DATA_DIR"]) / "data_task/trial_sequence_rewards.csv", delimiter=",")
+def test_expected_rewards_equal_the_authors(real):
+    theirs = np.loadtxt(paper.fetch(paper.REWARDS), delimiter=",")
     np.testing.assert_array_equal(Schedule.of(ynat.read_design("paper")).features()["reward"], theirs)
 
 

@@ -8,16 +8,16 @@ from pathlib import Path
 
 import nbformat
 
-from ynat.book.sources import pages
+from ynat.book.documents import notebooks
 
-CELL = re.compile(r"(^```\{code-cell\} ipython3\n(?::tags: .*\n\n)?)((?s:.*?))(\n```$)", re.M)
+CELL = re.compile(r"(^```\{code-cell\} ipython3\n(?:(?::\w+: .*\n)+\n|---\n(?s:.*?)\n---\n)?)((?s:.*?))(\n```$)", re.M)
 # 88 columns fit the page. Sentences may run longer, and a cell may import what it alone needs.
 OPTIONS = ["--config", str(Path(__file__).parents[1] / "pyproject.toml"), "--line-length", "88", "--quiet"]
 IGNORED = "E402,E501,E731,B018,F811"
 
 
 def main(fix: bool) -> int:
-    sources = [page for page in pages().values() if page.is_notebook]
+    sources = notebooks()
     with tempfile.TemporaryDirectory() as folder:
         for page in sources:
             cells = [nbformat.v4.new_code_cell(found[2]) for found in CELL.finditer(page.text)]

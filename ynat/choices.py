@@ -19,7 +19,7 @@ class Schedule:
     block: np.ndarray
     goal: np.ndarray
     bonus: np.ndarray  # the expected bonus for the DAS, 0 outside bonus blocks
-    das: np.ndarray
+    das_index: np.ndarray
     layout: np.ndarray  # which of `grids` is shown
     grids: np.ndarray
 
@@ -31,16 +31,16 @@ class Schedule:
             block=trials["block"].to_numpy(int),
             goal=trials["goal"].to_numpy(int),
             bonus=trials["bonus"].to_numpy(int) * size,
-            das=sequence_index(trials["default"]),
+            das_index=sequence_index(trials["default"]),
             layout=layout,
             grids=np.array([task.parse_grid(grid) for grid in grids]).reshape(-1, task.SIDE**2),
         )
 
     def take(self, rows: np.ndarray) -> "Schedule":
         shown, layout = np.unique(self.layout[rows], return_inverse=True)
-        per_trial = (values[rows] for values in (self.block, self.goal, self.bonus, self.das))
-        block, goal, bonus, das = per_trial
-        return Schedule(block, goal, bonus, das, layout, self.grids[shown])
+        return Schedule(
+            self.block[rows], self.goal[rows], self.bonus[rows], self.das_index[rows], layout, self.grids[shown]
+        )
 
     @cached_property
     def starts_block(self) -> np.ndarray:
@@ -49,7 +49,7 @@ class Schedule:
     def features(self) -> dict[str, np.ndarray]:
         """The trials × 36 arrays that don't depend on what was chosen."""
         points = task.sequence_points(self.grids)[self.layout]
-        is_das = self.das[:, None] == OPTIONS
+        is_das = self.das_index[:, None] == OPTIONS
         return {
             "reward": task.reward(points, self.goal[:, None]) + is_das * self.bonus[:, None],
             "points": points,
@@ -84,9 +84,9 @@ def rows_by_participant(trials: pd.DataFrame) -> Iterator[tuple[str, np.ndarray]
 
 def choices_of(trials: pd.DataFrame) -> list[Choices]:
     schedule, chosen = Schedule.of(trials), sequence_index(trials["sequence"])
-    number = trials["trial"].to_numpy(int)
+    trial = trials["trial"].to_numpy(int)
     everyone = []
     for participant, rows in rows_by_participant(trials):
         completed = rows[chosen[rows] >= 0]
-        everyone.append(Choices(participant, schedule.take(completed), chosen[completed], number[completed]))
+        everyone.append(Choices(participant, schedule.take(completed), chosen[completed], trial[completed]))
     return everyone

@@ -1,248 +1,268 @@
 """The `ynat` command. Each command imports what it needs, so that `--help` is instant."""
 
-import re
+import errno
+import os
 import signal
 import sys
+import tempfile
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
-from ynat.errors import ConvergenceWarning, YnatError
-from ynat.progress import tracker
+import ynat
+from ynat.errors import ConvergenceWarning, DataWarning, YnatError
+from ynat.runtime.progress import tracker
 
 if TYPE_CHECKING:
     import pandas as pd
 
-app = typer.Typer(
-    help="Replicate and rerun Legler et al.'s study of repetition bias.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
+    from ynat.data.problems import Note
+
+# ynat spreads its own work over YNAT_WORKERS cores, so no library may start threads beside it.
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+FOLDER, FILE = click.Path(file_okay=False, path_type=Path), click.Path(dir_okay=False, path_type=Path)
+Pairs = tuple[tuple[str, str], ...]
+
+seed_option = click.option(
+    "--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="The same seed gives the same numbers."
+)
+design_option = click.option("--design", help="'paper' or a design file.")
+draws_option = click.option("--draws", is_flag=True, help="Also save the posterior draws, as netCDF.")
+parameter_option = click.option(
+    "-p", "--parameter", "parameters", nargs=2, multiple=True, metavar="NAME VALUE", help="Set a parameter."
 )
 
-DATA_HELP = "'paper', 'simulated', a file or a folder."
-Data = Annotated[str, typer.Argument(help=DATA_HELP, metavar="DATA")]
-Design = Annotated[str | None, typer.Option(help="'paper' or a design file.")]
-Columns = Annotated[list[str] | None, typer.Option("--column", metavar="OURS=YOURS", help="Name one of your columns.")]
-Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The same seed gives the same numbers.")]
-Threshold = Annotated[float, typer.Option(help="Exclude those who use one sequence more often than this share.")]
-MinTrials = Annotated[int, typer.Option(min=1, help="Exclude those who completed fewer trials.")]
-Draws = Annotated[bool, typer.Option("--draws", help="Also save the posterior draws, as netCDF.")]
-# typer has no repeatable option of two values, so `-p NAME VALUE` is read from what it leaves over.
-WITH_PARAMETERS = {"allow_extra_args": True, "ignore_unknown_options": True}
+
+def reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    columns = click.option("--column", "columns", multiple=True, metavar="OURS=YOURS", help="Name one of your columns.")
+    accept = click.option("--accept", multiple=True, metavar="DOUBT", help="Read the data despite this doubt.")
+    return design_option(columns(accept(command)))
 
 
-@app.command(context_settings=WITH_PARAMETERS, options_metavar="[OPTIONS] [-p NAME VALUE]...")
-def build(
-    context: typer.Context,
-    data: Annotated[str | None, typer.Option(help=f"{DATA_HELP} Without it: the paper's, else simulated.")] = None,
-    out: Annotated[Path, typer.Option(file_okay=False, help="Gets html, notebooks and results.")] = Path("_build"),
-    quick: Annotated[bool, typer.Option("--quick", help="Use fewer agents in the simulations.")] = False,
-    part: Annotated[
-        list[str] | None,
-        typer.Option(help="Run only the replication and this part: beyond, planning or course."),
-    ] = None,
-    design: Design = None,
-    columns: Columns = None,
-    draws: Draws = False,
-) -> None:
+def exclusion_options(command: Callable[..., None]) -> Callable[..., None]:
+    share = click.option(
+        "--exclusion-threshold", default=0.9, help="Exclude those who use one sequence more than this."
+    )
+    least = click.option("--min-trials", type=click.IntRange(1), default=10, help="Exclude those who completed fewer.")
+    return share(least(command))
+
+
+@click.group(context_settings={"show_default": True})
+@click.version_option(ynat.__version__, message="ynat %(version)s")
+def app() -> None:
+    """Replicate and rerun Legler et al.'s study of repetition bias."""
+
+
+@app.command()
+@click.option("--data", help="'paper', 'simulated', a file or a folder. Without it: the paper's, else simulated.")
+@click.option("--out", type=FOLDER, default="_build", help="Gets html, notebooks and results.")
+@click.option("--quick", is_flag=True, help="Use fewer agents in the simulations.")
+@click.option("--part", "parts", multiple=True, help="Run only the replication and this: beyond, planning or course.")
+@click.option("--show-ids", is_flag=True, help="Put your participants' IDs on the site, in place of codes.")
+@reading_options
+@draws_option
+@parameter_option
+def build(out: Path, draws: bool, parameters: Pairs, **options: Any) -> None:
     """Run every chapter and render the book.
 
-    -p sets seed, priors, models, exclusion_threshold, min_trials, sampler, group or planned_design.
+    -p sets seed, priors, models, exclusion_threshold, min_trials, sampler, group or planned_design,
+    or a parameter from the top of a chapter.
     """
     from ynat.book.build import build as build_book
+    from ynat.book.build import load_study
+    from ynat.book.parameters import settings_from
     from ynat.data.paper import Unreachable
-    from ynat.settings import PATHS, Settings
-    from ynat.study import Study
 
-    options = {"data": data, "design": design, "quick": quick or None, "columns": _mapping(columns) or None}
-    options["parts"] = ",".join(part) if part else None
-    values: dict[str, Any] = _parameters(context) | {name: v for name, v in options.items() if v is not None}
-    for name in PATHS:  # the notebooks are to run from any folder
-        if values.get(name) not in (None, "", "paper", "simulated"):
-            values[name] = str(Path(values[name]).expanduser().resolve())
-    settings = Settings.checked(values)
+    options |= {name: ",".join(options[name]) for name in ("parts", "accept")}
+    options["columns"] = _mapping(options["columns"])
+    values = dict(parameters) | {name: value for name, value in options.items() if value}
     try:
-        study = Study.load(settings)
+        study = load_study(settings_from(values), out)
     except Unreachable as error:
         if "data" in values:
             raise
         _tell(f"{error}\nGoing on with a SIMULATED cohort. This book will give no verdict on the paper.")
-        study = Study.load(settings.model_copy(update={"data": "simulated"}))
-    _report(study.everyone, study.excluded)
-    for path in build_book(study, out, draws):
-        _tell(f"A file that you had changed was replaced. Your version is {path}")
-    typer.echo(f"The book{' of simulated data' * study.is_simulated} is at {out / 'html' / 'index.html'}")
+        study = load_study(settings_from(values | {"data": "simulated"}), out)
+    ids = study.identities["participant"]
+    _report(study.everyone, study.excluded.replace({"participant": ids.to_dict()}), study.notes)
+    _tell_of_kept(build_book(study, out, draws))
+    click.echo(f"The {'book of simulated data' if study.is_simulated else 'book'} is at {out / 'html' / 'index.html'}")
+    if study.hides_ids:
+        click.echo(f"It shows codes in place of IDs. The key is {out / 'results' / 'key.csv'}")
 
 
 @app.command()
-def fit(
-    data: Data,
-    out: Annotated[Path, typer.Option(file_okay=False, help="Gets fits.csv and comparison.csv.")],
-    models: Annotated[list[str] | None, typer.Option("--model", help="Default: the paper's four.")] = None,
-    method: Annotated[str, typer.Option(help="auto, lattice, ensemble or nuts.")] = "auto",
-    design: Design = None,
-    columns: Columns = None,
-    exclusion_threshold: Threshold = 0.9,
-    min_trials: MinTrials = 10,
-    seed: Seed = 0,
-    draws: Draws = False,
-) -> None:
-    """Fit the models to each participant and compare them."""
+@click.argument("data")
+@click.option("--out", type=FOLDER, required=True, help="Gets fits.csv and comparison.csv.")
+@click.option("--model", "models", multiple=True, help="Default: the paper's four.")
+@click.option("--method", default="auto", help="auto, lattice, ensemble or nuts.")
+@reading_options
+@exclusion_options
+@seed_option
+@draws_option
+def fit(out: Path, models: tuple[str, ...], method: str, seed: int, draws: bool, **reading: Any) -> None:
+    """Fit the models to each participant of DATA, and compare them.
+
+    DATA is 'paper', 'simulated', a file or a folder.
+    """
     import pandas as pd
 
-    import ynat
-    from ynat.files import write_table
-    from ynat.inference.fit import save_draws
+    from ynat.data.outputs import fit_results
+    from ynat.data.read import input_files
+    from ynat.inference.fit import netcdf
     from ynat.models import as_model
+    from ynat.runtime.files import write_table
 
     chosen = {model.name: model for model in map(as_model, ",".join(models or ynat.MODELS).split(","))}
-    trials = _read(data, design, columns, exclusion_threshold, min_trials)
+    destination = fit_results(out, input_files(reading["data"], reading["design"]).values())
+    names = ["fits.csv", "comparison.csv", *(f"draws_{name}.nc" for name in chosen if draws)]
+    trials = _read(**reading)
+    destination.check(names)
     if trials.empty:
         raise YnatError("Every participant is excluded. Adjust --exclusion-threshold or --min-trials.")
-    out.mkdir(parents=True, exist_ok=True)
     fits = [ynat.fit(trials, model, method, seed=seed) for model in chosen.values()]
     comparison = ynat.compare(fits)
-    write_table(pd.concat([result.summary for result in fits]), out / "fits.csv")
-    write_table(comparison.reset_index(), out / "comparison.csv")
-    for result in fits if draws else ():
-        save_draws(result, out)
-    typer.echo(comparison.rename_axis(None).to_string(float_format="{:,.1f}".format, na_rep="-"))
+    with tempfile.TemporaryDirectory() as scratch:
+        ready = Path(scratch)
+        write_table(pd.concat([result.summary for result in fits]), ready / "fits.csv")
+        write_table(comparison.reset_index(), ready / "comparison.csv")
+        if draws:
+            for result in fits:
+                (ready / f"draws_{result.model.name}.nc").write_bytes(netcdf(result.to_arviz()))
+        _tell_of_kept(destination.publish({name: ready / name for name in names}))
+    shown = comparison.drop(columns=["converged", "unconverged"] if comparison["converged"].all() else "converged")
+    click.echo(shown.rename_axis(None).to_string(float_format="{:,.1f}".format, na_rep="-"))
 
 
 @app.command()
-def check(
-    data: Data,
-    design: Design = None,
-    columns: Columns = None,
-    exclusion_threshold: Threshold = 0.9,
-    min_trials: MinTrials = 10,
-) -> None:
-    """Say what was read and who is excluded, or list every problem."""
-    trials = _read(data, design, columns, exclusion_threshold, min_trials)
-    typer.echo(f"Columns: {', '.join(map(repr, trials))}")
+@click.argument("data")
+@reading_options
+@exclusion_options
+def check(**reading: Any) -> None:
+    """Say what DATA holds and who is excluded, or list every problem.
+
+    DATA is 'paper', 'simulated', a file or a folder.
+    """
+    trials = _read(**reading)
+    click.echo(f"Columns: {', '.join(map(repr, trials))}")
     for name in ("reward", "rt_ms"):
         if name not in trials:
-            typer.echo(
+            click.echo(
                 f"There is no {name} column, so the analyses that need it will be left out. "
                 f"If it has another name, add --column {name}=YOURS."
             )
 
 
-@app.command(context_settings=WITH_PARAMETERS, options_metavar="[OPTIONS] [-p NAME VALUE]...")
-def simulate(
-    context: typer.Context,
-    out: Annotated[Path, typer.Option(dir_okay=False, help="The trial table to write, as CSV.")],
-    model: Annotated[str, typer.Option(help="EVPRM, EVPBM, EVPM or EVM.")] = "EVPRM",
-    participants: Annotated[int, typer.Option(min=1)] = 70,
-    seed: Seed = 0,
-    design: Design = None,
-) -> None:
+@app.command()
+@click.option("--out", type=FILE, required=True, help="The trial table to write, as CSV.")
+@click.option("--model", default="EVPRM", help="EVPRM, EVPBM, EVPM or EVM.")
+@click.option("--participants", type=click.IntRange(1), default=70)
+@seed_option
+@design_option
+@parameter_option
+def simulate(out: Path, model: str, participants: int, seed: int, design: str | None, parameters: Pairs) -> None:
     """Write the trials of simulated agents.
 
     -p fixes a parameter, such as -p h 0.5. The others are drawn from their priors.
     """
-    import ynat
-    from ynat.files import write_table
+    from ynat.data.outputs import is_simulation, save_table
 
-    parameters = {}
-    for name, text in _parameters(context).items():
+    fixed = {}
+    for name, text in parameters:
         try:
-            parameters[name.lower()] = float(text)
+            fixed[name.lower()] = float(text)
         except ValueError:
             raise YnatError(f"Parameter {name} must be a number such as 0.5, not {text!r}.") from None
-    _protect(out, unless="true_")
     plan = ynat.read_design(design) if design else None
-    write_table(ynat.simulate(model, participants, parameters=parameters, design=plan, seed=seed), out)
-    typer.echo(f"Wrote {participants:,} simulated participants to {out}")
+    agents = ynat.simulate(model, participants, parameters=fixed, design=plan, seed=seed)
+    _tell_of_kept(save_table(agents, out, is_simulation, [Path(design)] if design else []))
+    click.echo(f"Wrote {participants:,} simulated participants to {out}")
 
 
 @app.command()
-def design(
-    out: Annotated[Path, typer.Option(dir_okay=False, help="The design to write, as CSV.")],
-    seed: Seed = 0,
-    blocks: int = 16,
-    trials: Annotated[int, typer.Option(help="Trials in each block.")] = 20,
-    das: Annotated[str, typer.Option(help="The default action sequence.")] = "LDDL",
-    das_sum: Annotated[int, typer.Option(help="Its points, the same in every block.")] = 0,
-    bonus: Annotated[float, typer.Option(help="The bonus's expected size. 0 for no bonus blocks.")] = 5,
-) -> None:
+@click.option("--out", type=FILE, required=True, help="The design to write, as CSV.")
+@seed_option
+@click.option("--blocks", default=16)
+@click.option("--trials", default=20, help="Trials in each block.")
+@click.option("--das", default="LDDL", help="The default action sequence.")
+@click.option("--das-sum", default=0, help="Its points, the same in every block.")
+@click.option("--bonus", default=5.0, help="The bonus's expected size. 0 for no bonus blocks.")
+def design(out: Path, seed: int, blocks: int, trials: int, das: str, das_sum: int, bonus: float) -> None:
     """Write a new design that obeys the paper's rules."""
-    import ynat
-    from ynat.files import write_table
+    from ynat.data.outputs import is_design, save_table
 
-    _protect(out, unless="^block.trial.goal.bonus.grid.default(.bonus_value)?$")
-    write_table(ynat.generate_design(seed, blocks, trials, das, das_sum, bonus), out)
-    typer.echo(f"Wrote {blocks} blocks of {trials} trials to {out}")
+    _tell_of_kept(save_table(ynat.generate_design(seed, blocks, trials, das, das_sum, bonus), out, is_design))
+    click.echo(f"Wrote {blocks} blocks of {trials} trials to {out}")
 
 
 @app.command()
-def task(
-    out: Annotated[Path, typer.Option(file_okay=False, help="Gets the site.")],
-    design: Annotated[str | None, typer.Option(help="'paper' or a design file. Default: a generated one.")] = None,
-) -> None:
+@click.option("--out", type=FOLDER, required=True, help="Gets the site.")
+@click.option("--design", help="'paper' or a design file. Default: a generated one.")
+def task(out: Path, design: str | None) -> None:
     """Write the experiment as a static site. It needs npm once, to fetch jsPsych."""
-    import ynat
     from ynat.experiment.export import export
 
-    for path in export(ynat.read_design(design) if design else ynat.generate_design(), out):
-        _tell(f"A file that you had changed was replaced. Your version is {path}")
+    _tell_of_kept(export(ynat.read_design(design) if design else ynat.generate_design(), out))
     which = "" if design else " It plays a generated design; --design paper gives the study's."
-    typer.echo(f"Open {out / 'index.html'} to try the experiment.{which}")
+    click.echo(f"Open {out / 'index.html'} to try the experiment.{which}")
 
 
-def _protect(out: Path, unless: str) -> None:
-    """Replace only a file whose header shows that this command could write it again."""
-    if out.is_file() and out.stat().st_size:
-        with out.open(errors="replace") as file:
-            if not re.search(unless, file.readline(10_000)):
-                raise YnatError(f"{out} exists and holds something else. Choose another --out, or delete it first.")
+@app.command("clear-cache")
+@click.option("--out", type=FOLDER, help="Also clear what was kept of the data of the book in this folder.")
+def clear_cache(out: Path | None) -> None:
+    """Delete cached fits and chapters. Downloads, and your books and results, stay."""
+    from ynat.book.privacy import private_cache
+    from ynat.runtime.cache import Cache, cache_dir
+
+    for folder in [cache_dir(), private_cache(out)] if out else [cache_dir()]:
+        click.echo(f"Cleared {folder}" if Cache(folder).clear() else f"Nothing is cached in {folder}")
 
 
-def _parameters(context: typer.Context) -> dict[str, str]:
-    words = context.args
-    for place in range(0, len(words), 3):
-        if words[place] not in ("-p", "--parameter"):
-            context.fail(f"No such option or argument: {words[place]}")
-        if len(words) < place + 3:
-            context.fail("-p takes a name and a value, such as: -p seed 1")
-    return dict(zip(words[1::3], words[2::3], strict=True))
-
-
-def _mapping(columns: list[str] | None) -> dict[str, str]:
-    for pair in columns or ():
+def _mapping(columns: Iterable[str]) -> dict[str, str]:
+    for pair in columns:
         if not all(pair.partition("=")):
             raise YnatError(f"Write --column as OURS=YOURS, such as participant=Subject, not {pair!r}.")
-    return dict(pair.split("=", 1) for pair in columns or ())
+    return dict(pair.split("=", 1) for pair in columns)
 
 
-def _read(data: str, design: str | None, columns: list[str] | None, threshold: float, least: int) -> "pd.DataFrame":
-    import ynat
+def _read(
+    data: str,
+    design: str | None,
+    columns: Iterable[str],
+    accept: Iterable[str],
+    exclusion_threshold: float,
+    min_trials: int,
+) -> "pd.DataFrame":
+    from ynat.data.read import read
 
-    everyone = ynat.read_trials(data, design, _mapping(columns))
-    trials, excluded = ynat.exclude(everyone, threshold, least)
-    _report(everyone, excluded)
+    reading = read(data, design, _mapping(columns), accept)
+    trials, excluded = ynat.exclude(reading.trials, exclusion_threshold, min_trials)
+    _report(reading.trials, excluded, reading.notes)
     return trials
 
 
-def _report(trials: "pd.DataFrame", excluded: "pd.DataFrame") -> None:
-    from ynat.simulation import is_simulated
-
-    kind = "Simulated participants" if is_simulated(trials) else "Participants"
-    typer.echo(
+def _report(trials: "pd.DataFrame", excluded: "pd.DataFrame", notes: Iterable["Note"]) -> None:
+    for note in notes:
+        _tell(f"Note: {note.text}")
+    kind = "Simulated participants" if ynat.is_simulated(trials) else "Participants"
+    click.echo(
         f"{kind} read: {trials['participant'].nunique():,}. Blocks: {trials['block'].nunique()}. "
         f"Trials: {len(trials):,}. Time-outs: {(trials['sequence'].str.len() < 4).sum():,}. Excluded: {len(excluded)}."
     )
     for row in excluded.itertuples():
-        typer.echo(f"  excluded {row.participant!r}: {row.reason}")
+        click.echo(f"  excluded {row.participant!r}: {row.reason}")
 
 
-def _tell(message: object, *_: object, **__: object) -> None:
-    typer.echo(str(message), err=True)
+def _tell(message: str) -> None:
+    click.echo(message, err=True)
+
+
+def _tell_of_kept(paths: Iterable[Path]) -> None:
+    for path in paths:
+        _tell(f"A file that may hold changes of yours was replaced. That version is now {path}")
 
 
 def _progress(results: Iterable[Any], total: int, label: str) -> Iterator[Any]:
@@ -255,14 +275,18 @@ def _progress(results: Iterable[Any], total: int, label: str) -> Iterator[Any]:
 
 
 def main() -> None:
+    os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))
     # Exiting in the ordinary way stops the worker processes, which would otherwise be left behind.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit("Stopped."))
     tracker.set(_progress)
     warnings.simplefilter("always", ConvergenceWarning)
+    warnings.simplefilter("ignore", DataWarning)  # `_report` gives them once, where each fit would repeat them
     warnings.showwarning = lambda message, *_, **__: _tell(f"Warning: {message}")
     try:
-        app()
+        app(prog_name="ynat")
     except YnatError as error:
         sys.exit(f"Error: {error}")
     except OSError as error:
-        sys.exit(f"Error: {error.strerror or error}{f': {error.filename}' if error.filename else ''}. Check the path.")
+        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        remedy = "Make room on the disk, and run this again. No file was replaced." if is_full else "Check the path."
+        sys.exit(f"Error: {error.strerror or error}{f': {error.filename}' if error.filename else ''}. {remedy}")

@@ -11,7 +11,8 @@ NEAR, NEAR_SHARE = 5, 0.4375  # goals within 5 points make the DAS optimal, on t
 PEAKS = (12, 17, 22, 24)
 # Uniformly random grids pay a blind pick about 26, and half the sequences nothing. The study's are kinder.
 BLIND_REWARD, ZERO_SHARE = 50, 0.2
-MAX_BLOCKS, MAX_TRIALS, MAX_DAS_SUM = 500, 10_000, 120
+MAX_BLOCKS, MAX_TRIALS_EACH, MAX_DAS_SUM = 500, 10_000, 120
+DESIGN_COLUMNS = ("block", "trial", "goal", "bonus", "bonus_value", "grid", "default")
 
 
 def generate_design(
@@ -31,9 +32,9 @@ def generate_design(
     das = das.strip().upper()
     if das not in task.INDEX:
         raise YnatError(f"The DAS {das!r} is not a legal sequence. Choose from: {', '.join(task.SEQUENCES)}.")
-    if not (1 <= blocks <= MAX_BLOCKS and trials >= 3 and blocks * trials <= MAX_TRIALS):
+    if not (1 <= blocks <= MAX_BLOCKS and trials >= 3 and blocks * trials <= MAX_TRIALS_EACH):
         raise YnatError(
-            f"A design has 1 to {MAX_BLOCKS} blocks of 3 or more trials, and {MAX_TRIALS:,} trials at most."
+            f"A design has 1 to {MAX_BLOCKS} blocks of 3 or more trials, and {MAX_TRIALS_EACH:,} trials at most."
         )
     if das_sum % 10 or abs(das_sum) > MAX_DAS_SUM:
         raise YnatError(f"The DAS's sum must be a multiple of 10 from -{MAX_DAS_SUM} to {MAX_DAS_SUM}.")

@@ -12,7 +12,7 @@ class ConvergenceWarning(UserWarning):
 
 
 class DataWarning(UserWarning):
-    """Data that could be read, but may not be what the user meant."""
+    """What the reader left out, changed or was told to accept."""
 
 
 def unknown(kind: str, name: object, choices: Iterable[str]) -> YnatError:

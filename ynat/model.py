@@ -2,10 +2,11 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
+import cloudpickle
 import numpy as np
 
 from ynat.choices import OPTIONS
@@ -91,9 +92,41 @@ class Model:
         if LAPSE in self.priors and self.priors[LAPSE].bounds != (0, 1):
             raise YnatError(f"{self.name}: lapse is a share, so give it a Beta or LogitNormal prior.")
         for rule in self.rules:
-            self._try_out(rule)
+            self._try_term(rule)
+        for name in self.memories:
+            self._try_memory(name)
 
-    def _try_out(self, rule: Rule) -> None:
+    def __getstate__(self) -> bytes:
+        # Plain pickle can't store a lambda, or a function from a notebook.
+        return cloudpickle.dumps({each.name: getattr(self, each.name) for each in fields(self)})
+
+    def __setstate__(self, state: bytes) -> None:
+        vars(self).update(cloudpickle.loads(state))
+
+    def _try_memory(self, name: str) -> None:
+        """Agents, or parameter values, are run side by side in columns, and a memory must keep them apart."""
+        rng, width = np.random.default_rng(0), 3
+        shape = (len(OPTIONS), width)
+        values: dict[str, Any] = {each: rng.uniform(0.1, 0.9, shape) for each in (*BUILT_IN_MEMORIES, *self.memories)}
+        values |= {each: rng.integers(1, 100, shape) for each in ("reward", "known_reward", "points", "goal")}
+        values |= {"option": np.tile(OPTIONS[:, None], width), "known": rng.random(shape) < 0.5}
+        values |= {"chosen": OPTIONS[:, None] == [4, 9, 20], "is_das": OPTIONS[:, None] == [4, 4, 4]}
+        values |= {each: prior.quantile([0.3, 0.5, 0.7]) for each, prior in self.priors.items()}
+
+        def update(columns: list[int]) -> np.ndarray:
+            given = {each: value[..., columns] for each, value in values.items()}
+            return np.broadcast_to(self._updates[name](given), (len(OPTIONS), len(columns))).astype(float)
+
+        fault = f"{self.name}: the memory {name} gets arrays with a row for each sequence and a column for each agent"
+        try:
+            with np.errstate(all="ignore"):
+                together, apart = update(list(range(width))), np.hstack([update([k]) for k in range(width)])
+        except (TypeError, ValueError, IndexError) as error:
+            raise YnatError(f"{fault}, and must return one like them: {error}") from error
+        if not np.allclose(together, apart, equal_nan=True):
+            raise YnatError(f"{fault}, and it mixes the columns. Give axis=0 to a sum, mean or maximum.")
+
+    def _try_term(self, rule: Rule) -> None:
         """Fitting pools the sequences of all trials, so a term that looks across them would be fitted wrongly."""
         steps = np.arange(1, 5)[:, None]
         values: dict[str, Any] = dict.fromkeys([*FEATURES, *self.memories], steps / 5)

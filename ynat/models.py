@@ -50,3 +50,14 @@ def as_model(model: Model | str) -> Model:
     if str(model).strip().upper() not in MODELS:
         raise unknown("model", model, MODELS)
     return MODELS[model.strip().upper()]
+
+
+def recipe(model: Model) -> str | None:
+    """A full description of one of the paper's models under any priors, and None for any other.
+
+    Only these are ever cached: what another model computes can depend on any code or value at all.
+    """
+    original = MODELS.get(model.name)
+    if original and list(model.terms) == original.terms and not model.memories:
+        return f"{model.name} {dict(model.priors)}"
+    return None

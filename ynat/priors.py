@@ -1,4 +1,8 @@
-"""Prior distributions. Each also maps its parameter to an unbounded scale, where fitting happens."""
+"""Prior distributions. Each also maps its parameter to an unbounded scale, where fitting happens.
+
+The densities are written out on that scale. Through scipy.stats, Beta(3, 3) is -inf from a logit of
+37 on, where a lattice may reach, each call takes 12 times as long, and the import adds 0.9 s.
+"""
 
 import re
 from abc import ABC, abstractmethod

@@ -8,13 +8,12 @@ import pandas as pd
 
 from ynat import task
 from ynat.choices import OPTIONS, Schedule
-from ynat.design import generate_design
+from ynat.design import DESIGN_COLUMNS, generate_design
 from ynat.errors import YnatError, unknown
 from ynat.model import Model
-from ynat.models import MODELS, as_model
+from ynat.models import as_model
 
-DESIGN_COLUMNS = ("block", "trial", "goal", "bonus", "bonus_value", "grid", "default")
-MAX_TRIALS = 5_000_000
+MAX_TRIALS = 5_000_000  # in one table
 COHORT = 70
 
 
@@ -44,14 +43,14 @@ def simulate(
     design: pd.DataFrame | None = None,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """A trial table of simulated agents, with their true parameters as columns `true_<name>`.
+    """A trial table of simulated agents, marked in column `simulated`, with their parameters as `true_<name>`.
 
     A parameter is drawn from its prior unless `parameters` gives one value, or one for each agent.
     An agents × 36 array gives each agent a value for each sequence. Without a design, one is
     generated from the seed. Agents never time out and have no reaction times.
 
     >>> simulate("EVPM", 2, parameters={"beta": 5}).shape
-    (640, 12)
+    (640, 13)
     """
     model, rng = as_model(model), np.random.default_rng(seed)
     try:
@@ -65,13 +64,13 @@ def simulate(
         raise YnatError(f"Simulate from 1 to {MAX_TRIALS // len(design):,} participants on this design.")
     truth = {name: prior.sample(participants, rng) for name, prior in model.priors.items()}
     for name, value in given.items():
-        truth[name] = _checked(model, name, value, participants)
+        truth[name] = _for_each_agent(model, name, value, participants)
 
     schedule = Schedule.of(design)
     by_option = {name: value.T for name, value in truth.items()}
     chosen = np.array([step[2] for step in play(model, schedule, by_option, participants, rng)]).T
     points = task.sequence_points(schedule.grids)[schedule.layout, chosen] + task.point_noise(chosen.shape, rng)
-    reward = task.reward(points, schedule.goal) + task.bonus_paid(schedule.bonus * (chosen == schedule.das), rng)
+    reward = task.reward(points, schedule.goal) + task.bonus_paid(schedule.bonus * (chosen == schedule.das_index), rng)
 
     agent = np.repeat(np.arange(participants), len(design))
     names = pd.array([f"sim{number:0{len(str(participants))}}" for number in range(1, participants + 1)], "str")
@@ -81,6 +80,7 @@ def simulate(
         points=points.ravel().astype(float),
         reward=reward.ravel(),
         **{f"true_{name}": value[agent] for name, value in truth.items() if value.ndim == 1},
+        simulated=1,
     )
     trials.insert(0, "participant", names.take(agent))
     return trials
@@ -95,7 +95,7 @@ def single_design(design: pd.DataFrame) -> pd.DataFrame:
     return design.filter(DESIGN_COLUMNS).sort_values(["block", "trial"], ignore_index=True)
 
 
-def _checked(model: Model, name: str, value: np.ndarray, participants: int) -> np.ndarray:
+def _for_each_agent(model: Model, name: str, value: np.ndarray, participants: int) -> np.ndarray:
     if name not in model.priors:
         raise unknown(f"parameter of {model.name}:", name, model.priors)
     low, high = model.priors[name].bounds
@@ -113,4 +113,5 @@ def simulated_cohort(seed: int = 0) -> pd.DataFrame:
 
 
 def is_simulated(trials: pd.DataFrame) -> bool:
-    return any(f"true_{name}" in trials for model in MODELS.values() for name in model.priors)
+    """Whether any of these trials were played by simulated agents."""
+    return "simulated" in trials and bool(trials["simulated"].any())

@@ -7,109 +7,127 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-import jupytext
 import nbformat
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from nbformat import NotebookNode
 
-from ynat.book.sources import ROOT, Source, pages
-from ynat.cache import code_hash, remembered
+from ynat.book.documents import KERNEL, ROOT, Document, notebooks
+from ynat.book.parameters import knobs_of, parameters_of
+from ynat.book.privacy import CACHE_VARIABLE
+from ynat.book.records import record_of
+from ynat.book.study import Study
 from ynat.errors import YnatError
-from ynat.settings import Settings
-from ynat.study import Study
+from ynat.runtime.cache import Cache, cache_dir, code_hash
+from ynat.runtime.files import stamp
+from ynat.runtime.parallel import workers
 
-RECORD = "application/vnd.ynat.record+json"
-KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
+INTERPRETATION = "authors-data"  # the tag of a paragraph that is written about the authors' data
+_INLINE = re.compile(r"\{eval\}`([^`]+)`")
+_LAST_CELL = "from ynat.book.chapter import report_modules; report_modules()"
 
 
 class ChapterError(YnatError):
     """A cell failed."""
 
 
-class _ThisPython(AsyncKernelManager):
-    """Starts this interpreter, whatever the user's `python3` kernel points to."""
-
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**options, kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
-        if os.name == "posix":  # kernels that start together can pick the same TCP port
-            self._sockets = tempfile.TemporaryDirectory()
-            self.transport, self.ip = "ipc", str(Path(self._sockets.name) / "kernel")
-
-
-def executed(source: Source, study: Study) -> NotebookNode:
-    """The notebook with its outputs. Prose is not part of the key, so editing it reruns nothing."""
-    notebook = parse(source)
-    outputs: list[list[NotebookNode]] = remembered(_key(source, study), lambda: _run(source, study))
-    for count, (cell, output) in enumerate(zip(_code_cells(notebook), outputs, strict=True), 1):
-        cell.outputs, cell.execution_count = output, count
+def executed(document: Document, study: Study, cores: int | None = None) -> NotebookNode:
+    """The notebook with its outputs and inline values. Prose is not part of the key, so editing it reruns nothing."""
+    notebook = document.notebook()
+    if not study.settings.is_default:
+        notebook.cells = [cell for cell in notebook.cells if INTERPRETATION not in cell.metadata.get("tags", ())]
+    program = [_as_code(cell) for cell in notebook.cells]
+    to_run = [cell for cell in program if cell] + [nbformat.v4.new_code_cell(_LAST_CELL)]
+    cache = Cache(cache_dir()) if document.part == "course" else study.cache
+    outputs = cache.remember(
+        _key(document, [cell.source for cell in to_run], study),
+        lambda: _run(document, to_run, study, cores or workers()),
+        is_current=lambda found: all(stamp(file) == was for file, was in _recorded(found[-1])["modules"].items()),
+    )
+    ran = [cell for cell, code in zip(notebook.cells, program, strict=True) if code]
+    for count, (cell, output) in enumerate(zip(ran, outputs[:-1], strict=True), 1):
+        if cell.cell_type == "code":
+            cell.outputs, cell.execution_count = output, count
+        else:
+            values = _recorded(output)["inline"]
+            cell.source = _INLINE.sub(lambda role: values[role[1]], cell.source)  # noqa: B023
     return notebook
 
 
-def parameters_of(source: Source, settings: Settings) -> dict[str, Any]:
-    """A lesson is about the paper, so it never takes a researcher's data or settings."""
-    if source.part == "course":
-        return {"data": "paper" if settings.data == "paper" else "simulated"}
-    return settings.model_dump()
+def records_of(part: str, study: Study) -> dict[str, dict[str, dict[str, Any]]]:
+    """What each chapter of a part reported, if this run has that part. One that has not run yet is run now."""
+    chapters = [each for each in notebooks() if each.part == part and "reads" not in each.options]
+    built = part in study.settings.parts.split(",")
+    return {each.name: record_of(executed(each, study)) for each in chapters if built}
 
 
-def with_parameters(notebook: NotebookNode, values: dict[str, Any]) -> NotebookNode:
-    """A copy whose `parameters` cell holds `values`, so that papermill can still override each one."""
-    notebook = nbformat.from_dict(notebook)
-    for cell in notebook.cells:
-        if "parameters" in cell.metadata.get("tags", ()):
-            cell.source = "\n".join(f"{name} = {value!r}" for name, value in values.items())
-    return notebook
+def _as_code(cell: NotebookNode) -> NotebookNode | None:
+    """A code cell, or one that works out a paragraph's inline values."""
+    if cell.cell_type == "code":
+        return nbformat.v4.new_code_cell(cell.source, metadata={"tags": cell.metadata.get("tags", [])})
+    if roles := _INLINE.findall(cell.source):
+        values = ", ".join(f"{role!r}: ({role})" for role in roles)
+        return nbformat.v4.new_code_cell(f"from ynat.book.chapter import fill_in; fill_in({{{values}}})")
+    return None
 
 
-def record_of(notebook: NotebookNode) -> dict[str, Any]:
-    outputs = [output for cell in _code_cells(notebook) for output in cell.outputs]
-    return next((output.data[RECORD] for output in outputs if RECORD in output.get("data", ())), {})
+def _recorded(outputs: list[NotebookNode]) -> dict[str, dict[str, Any]]:
+    return record_of(nbformat.from_dict({"cells": [{"source": "", "outputs": outputs}]}))
 
 
-def parse(source: Source) -> NotebookNode:
-    notebook = jupytext.reads(source.text, fmt="md:myst")
-    notebook.metadata = nbformat.from_dict({"kernelspec": KERNEL, "language_info": {"name": "python"}})
-    for number, cell in enumerate(notebook.cells):
-        cell.id = f"{source.name}-{number}"
-    return notebook
-
-
-def _code_cells(notebook: NotebookNode) -> list[NotebookNode]:
-    return [cell for cell in notebook.cells if cell.cell_type == "code"]
-
-
-def _key(source: Source, study: Study) -> tuple:
-    read = [page for page in pages().values() if page.is_notebook] if source.summarises else [source]
-    code = [re.findall(r"^```\{code-cell\}.*?^```$", page.text, re.M | re.S) for page in read]
+def _key(document: Document, code: list[str], study: Study) -> tuple:
     facts = [path.read_bytes() for path in sorted((ROOT / "book" / "paper").glob("*.csv"))]
-    titles = [study.settings.parts, *(page.title for page in read)] if source.summarises else []
-    inputs = parameters_of(source, study.settings) if source.part == "course" else study.cache_key
-    return source.name, code, facts, titles, inputs, code_hash(presentation=True)
+    if document.part == "course":
+        inputs: Any = parameters_of(document, study.settings)
+    else:
+        read = [records_of(part, study) for part in document.options.get("reads", ())]
+        titles = [each.title for each in notebooks()] if read else []
+        inputs = study.cache_key, knobs_of(document, study.settings), read, titles, read and study.settings.is_default
+    return document.name, code, facts, inputs, code_hash(presentation=True), os.environ.get("PYTHONPATH")
 
 
-def _run(source: Source, study: Study) -> list[list[NotebookNode]]:
+def _kernel(environment: dict[str, str]) -> type[AsyncKernelManager]:
+    class ThisPython(AsyncKernelManager):
+        """Starts this interpreter, whatever the user's `python3` kernel points to."""
+
+        def __init__(self, **options: Any) -> None:
+            super().__init__(**options, kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
+            if os.name == "posix":  # kernels that start together can pick the same TCP port
+                self._sockets = tempfile.TemporaryDirectory()
+                self.transport, self.ip = "ipc", str(Path(self._sockets.name) / "kernel")
+
+        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+            await super().start_kernel(**options, env=environment)
+
+    return ThisPython
+
+
+def _run(document: Document, cells: list[NotebookNode], study: Study, cores: int) -> list[list[NotebookNode]]:
     import papermill
 
     logging.getLogger("papermill").setLevel(logging.ERROR)
+    environment = os.environ | {"YNAT_WORKERS": str(cores), CACHE_VARIABLE: str(study.cache.folder or "")}
+    environment.pop("MPLBACKEND", None)  # so that the kernel draws into the notebook
+    name = f"The chapter {document.title!r} ({document.path.name})"
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / f"{source.name}.ipynb"
-        nbformat.write(parse(source), path)
+        path = Path(folder) / f"{document.name}.ipynb"
+        nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=document.notebook().metadata), path)
         try:
             done = papermill.execute_notebook(
                 path,
                 None,
-                parameters=parameters_of(source, study.settings),
+                parameters=parameters_of(document, study.settings),
                 kernel_name=KERNEL["name"],
-                kernel_manager_class=_ThisPython,
+                kernel_manager_class=_kernel(environment),
                 progress_bar=False,
                 shutdown_kernel="immediate",
             )
         except papermill.PapermillExecutionError as error:
             raise ChapterError(
-                f"The chapter {source.title!r} ({source.path.name}) failed with {error.ename}: {error.evalue}\n"
-                f"in this cell:\n{error.source}"
+                f"{name} failed with {error.ename}: {error.evalue}\nin this cell:\n{error.source}"
             ) from None
         except RuntimeError as error:
-            raise ChapterError(f"The chapter {source.title!r} ({source.path.name}) stopped: {error}") from None
-    return [cell.outputs for cell in _code_cells(done) if "injected-parameters" not in cell.metadata.get("tags", ())]
+            raise ChapterError(f"{name} stopped: {error}") from None
+    ran = (cell for cell in done.cells if "injected-parameters" not in cell.metadata.get("tags", ()))
+    # Libraries' remarks on stderr hold this machine's paths, and the pages say what matters of them.
+    return [[output for output in cell.outputs if output.get("name") != "stderr"] for cell in ran]

@@ -13,7 +13,7 @@ function explore(parent, data) {
 
   const slider = ({ label, stops }) => `
     <label style="flex: 1 1 10rem">${label} = <output></output><br>
-      <input type="range" min="0" max="${stops.length - 1}" value="${Math.floor(stops.length / 2)}" style="width: 100%">
+      <input type="range" aria-label="${label}" autocomplete="off" min="0" max="${stops.length - 1}" value="${Math.floor(stops.length / 2)}" style="width: 100%">
     </label>`;
   const row = 'style="display: flex; flex-wrap: wrap; gap: 0.5rem 1.5rem"';
   parent.innerHTML = `<div ${row}>${data.sliders.map(slider).join("")}</div><div ${row} class="charts"></div><p role="status"></p>`;
@@ -38,5 +38,7 @@ function explore(parent, data) {
   }
 
   parent.addEventListener("input", draw);
+  // After Back, a browser may put the sliders where the reader left them, with no input event.
+  window.addEventListener("pageshow", () => setTimeout(draw));
   draw();
 }

@@ -1,29 +1,47 @@
 """Sliders over results that Python simulated beforehand. The page needs no kernel, and holds no model."""
 
 import json
-from collections.abc import Mapping, Sequence
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 from IPython.display import HTML
 
-from ynat.behaviour import LABELS
+from ynat.book.words import LABELS
+from ynat.choices import OPTIONS, Schedule
+from ynat.models import EVPRM
+from ynat.simulation import play
 
+STOPS: dict[str, list[float]] = {
+    "h": [0, 0.01, 0.03, 0.1, 0.3, 1],
+    "beta": [0, 1, 2, 5, 10, 15],
+    "r0": [20, 40, 55, 70, 90],
+}
 MOST_POINTS = 320
 
 
-def explorer(
-    stops: Mapping[str, Sequence[float]], das: np.ndarray, ranked: np.ndarray, reward: np.ndarray, used: np.ndarray
-) -> HTML:
-    """Each array has one row for each combination of `stops`, the last parameter varying fastest."""
-    runs = np.array_split(das, min(MOST_POINTS, das.shape[1]), axis=1)
+def explorer(schedule: Schedule, agents_each: int, seed: int) -> HTML:
+    """EVPRM agents at every combination of `STOPS`, the last parameter varying fastest."""
+    values = np.repeat(np.maximum(list(product(*STOPS.values())), 1e-9), agents_each, axis=0)
+    agents, trials = len(values), len(schedule.goal)
+
+    def by_setting(each_agent: np.ndarray) -> np.ndarray:
+        return each_agent.reshape(-1, agents_each, *each_agent.shape[1:]).mean(axis=1)
+
+    uses, earned, p_das = np.zeros((agents, len(OPTIONS))), np.zeros(agents), []
+    steps = play(EVPRM, schedule, dict(zip(STOPS, values.T, strict=True)), agents, np.random.default_rng(seed))
+    for das_index, (seen, probabilities, chosen) in zip(schedule.das_index, steps, strict=True):
+        uses[np.arange(agents), chosen] += 1
+        earned += seen["reward"][chosen, 0]
+        p_das.append(by_setting(probabilities[das_index]))
+    curves = [run.mean(axis=0) for run in np.array_split(np.array(p_das), min(MOST_POINTS, trials))]
     data = {
-        "sliders": [{"label": LABELS[name], "stops": list(values)} for name, values in stops.items()],
-        "trials": das.shape[1],
-        "das": np.rint(100 * np.transpose([run.mean(axis=1) for run in runs])).astype(int).tolist(),
-        "ranked": np.round(100 * ranked, 1).tolist(),
-        "reward": np.round(reward).tolist(),
-        "used": np.round(used).tolist(),
+        "sliders": [{"label": LABELS[name], "stops": stops} for name, stops in STOPS.items()],
+        "trials": trials,
+        "das": np.rint(100 * np.transpose(curves)).astype(int).tolist(),
+        "ranked": np.round(100 * by_setting(np.sort(uses)[:, ::-1]) / trials, 1).tolist(),
+        "reward": np.round(by_setting(earned) / trials).tolist(),
+        "used": np.round(by_setting((uses > 0).sum(axis=1))).tolist(),
     }
     script = Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
     call = f'explore(document.getElementById("ynat-explorer"), {json.dumps(data, separators=(",", ":"))});'

@@ -10,8 +10,8 @@ import nbformat
 from IPython.display import Markdown
 from nbformat import NotebookNode
 
-from ynat.book.execute import parse, with_parameters
-from ynat.book.sources import Source
+from ynat.book.documents import Document
+from ynat.book.parameters import with_parameters
 
 _SOLUTION = re.compile(r"^( *)# BEGIN SOLUTION\n(.*?)\n *# END SOLUTION$", re.M | re.S)
 _LINK = re.compile(r"\[([^]]+)\]\([\w-]+\.(?:ipynb|md)\)")
@@ -25,17 +25,17 @@ def blanked(code: str) -> str:
     return _SOLUTION.sub(r'\1raise NotImplementedError("Replace this line with your code.")', code)
 
 
-def student_copy(source: Source) -> NotebookNode:
+def student_copy(lesson: Document) -> NotebookNode:
     """Without solutions and outputs. It stands alone, so links to chapters become plain words."""
-    notebook = with_parameters(parse(source), {"data": "paper"})
+    notebook = with_parameters(lesson.notebook(), {"data": "paper"})
     for cell in notebook.cells:
         cell.source = blanked(cell.source) if cell.cell_type == "code" else _LINK.sub(r"\1 (in the book)", cell.source)
     return notebook
 
 
-def versions(source: Source, executed: NotebookNode) -> dict[str, NotebookNode]:
+def versions(lesson: Document, executed: NotebookNode) -> dict[str, NotebookNode]:
     """The three notebooks, by their paths in the site's source."""
-    student, teacher = (f"course/{source.name}-{who}.ipynb" for who in ("student", "teacher"))
+    student, teacher = (f"course/{lesson.name}-{who}.ipynb" for who in ("student", "teacher"))
     page, cells = nbformat.from_dict(executed), []
     for cell in page.cells:
         if cell.cell_type == "code" and _SOLUTION.search(cell.source):
@@ -52,4 +52,4 @@ def versions(source: Source, executed: NotebookNode) -> dict[str, NotebookNode]:
         "from the solutions. The [glossary](glossary.md) explains the terms."
     )
     page.cells = [cells[0], nbformat.v4.new_markdown_cell(links, id="downloads"), *cells[1:]]
-    return {f"{source.name}.ipynb": page, student: student_copy(source), teacher: executed}
+    return {f"{lesson.name}.ipynb": page, student: student_copy(lesson), teacher: executed}

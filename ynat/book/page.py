@@ -1,9 +1,8 @@
-"""What a notebook shows, and what it reports to the scorecard and the front page."""
+"""Computed sentences, tables and figures, as the chapters beyond the replication use them."""
 
-import inspect
-import json
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,30 +10,24 @@ import pandas as pd
 from IPython.display import Markdown, display
 from matplotlib.figure import Figure
 
+from ynat.analysis.statistics import Test, correlation, paired_t
 from ynat.book import style, words
-from ynat.book.execute import RECORD, executed, record_of
-from ynat.book.sources import ROOT, pages
+from ynat.book.chapter import open_study
+from ynat.book.records import as_record, packed
+from ynat.book.report import Report
+from ynat.book.rules import ALPHA, decided
+from ynat.book.study import Study
 from ynat.errors import ConvergenceWarning
-from ynat.inference.fit import Fit, complaints
+from ynat.inference.fit import Fit
 from ynat.model import Model
-from ynat.settings import Settings
-from ynat.study import Study
-
-_UNTOUCHED_BY_MATHJAX = "tex2jax_ignore mathjax_ignore"
 
 
-class Page:
+class Page(Report):
     def __init__(self, variables: Mapping[str, Any]) -> None:
-        """`variables` are the notebook's globals, among them its parameters."""
-        self.study = Study.load(Settings.checked({name: variables[name] for name in Settings.model_fields}))
-        self._record: dict[str, Any] = {"claims": {}, "findings": {}, "tables": {}, "answer": ""}
-        self._noted: set[str] = set()
-        style.apply()
-        warnings.filterwarnings("ignore", "Glyph .* missing", UserWarning)
-        warnings.simplefilter("ignore", ConvergenceWarning)  # `fit` and `vouch` say it in the text instead
-        if notice := words.simulation_notice(self.study):
-            display(Markdown(f"> **{notice}**"), metadata={"notebook_only": True})
+        super().__init__(open_study(variables))
+        warnings.simplefilter("ignore", ConvergenceWarning)  # `fit` and `vouch_for_agents` say it in the text
         self._top = display(Markdown(""), display_id="answer")
+        self._has_failed_fits = False
 
     def size(self, full: int, quick: int) -> int:
         return quick if self.study.settings.quick else full
@@ -49,28 +42,14 @@ class Page:
         return some
 
     def fit(self, model: Model | str, method: str | None = None, of: Study | None = None) -> Fit:
-        """The participants' fit, or that `of` some of them. If it has not converged, the page says so."""
         result = (of or self.study).fit(model, method)
-        self.vouch(result.summary, result.model.name)
-        for complaint in complaints(result):
-            if "Pareto" in complaint:
-                self.note(complaint)
+        self.vouch(result)
+        self._has_failed_fits |= bool(result.unconverged)
         return result
 
-    def vouch(self, fits: pd.DataFrame, what: str) -> None:
-        """Say so if any of these fits failed its checks."""
-        if len(failed := fits[~fits["converged"]]):
-            who = f": {words.names(failed['participant'].unique())}" if "participant" in failed else ""
-            self.note(f"{len(failed):,} of {len(fits):,} fits of {what} did not converge, and may be inexact{who}.")
-
-    def say(self, *sentences: str) -> None:
-        if text := " ".join(filter(None, sentences)):
-            display(Markdown(text))
-
-    def note(self, text: str) -> None:
-        if text not in self._noted:
-            self._noted.add(text)
-            self.say(f"> **Note.** {text}")
+    def vouch_for_agents(self, converged: pd.Series) -> None:
+        if not converged.all():
+            self.note(f"{(~converged).sum():,} of {len(converged):,} fits of simulated agents did not converge.")
 
     def cannot(self, what: str, why: str) -> None:
         self.note(f"{what} is left out, because {why}.")
@@ -79,65 +58,61 @@ class Page:
         if self.study.settings.quick:
             self.note(f"This is a quick build, with {what}.")
 
-    def answer(self, *sentences: str) -> None:
-        """The chapter's result. It appears at the top of the page, and its first part on the front page."""
-        self._record["headline"] = sentences[0]
-        self._record["answer"] = " ".join(filter(None, sentences))
-        self._top.update(Markdown(f"> **In short.** {self._record['answer']}"))
+    def answer(self, headline: str, *more: str) -> None:
+        """The chapter's result. It appears at the top of the page, and its headline on the front page."""
+        if self._has_failed_fits:
+            headline += " Some of the fits behind this did not converge, so don't rely on it."
+        self._top.update(Markdown(f"> **In short.** {' '.join(filter(None, [headline, *more]))}"))
+        self.keep(summary={"headline": headline})
 
     def table(self, table: pd.DataFrame, caption: str, digits: int = 2) -> None:
-        """Columns called p are p-values. Whole numbers get no decimals."""
         shown = table.copy()
         for column in table.select_dtypes("number"):
             places = 0 if pd.api.types.is_integer_dtype(table[column]) else digits
-            shown[column] = [words.p_value(v) if column == "p" else words.number(v, places) for v in table[column]]
-        if not (isinstance(table.index, pd.RangeIndex) and table.index.name is None):
-            shown = shown.reset_index(names=[name or " " * (k + 1) for k, name in enumerate(table.index.names)])
-        with pd.option_context("display.max_colwidth", None):
-            html = shown.rename_axis(columns=None).to_html(index=False, border=0, na_rep="–", justify="left")
+            shown[column] = [words.number(value, places) for value in table[column]]
         self.say(f"*{caption}*" if "*" not in caption else caption)
-        display({"text/html": f'<div class="ynat-table {_UNTOUCHED_BY_MATHJAX}">{html}</div>'}, raw=True)
+        html = words.scrolling(shown.to_html(border=0, na_rep="–"))
+        display({"text/html": html} | as_record(shown={"table": packed(table), "is_result": True}), raw=True)
 
-    def figure(self, figure: Figure, caption: str, alt: str, name: str = "") -> None:
-        style.show(figure, alt, name)
+    def figure(self, figure: Figure, caption: str, alt: str) -> None:
+        style.show(figure, alt)
         self.say(caption)
 
-    def code(self, *functions: Callable[..., Any]) -> None:
-        """Show the source that really runs."""
-        self.say("```python\n" + "\n\n".join(map(inspect.getsource, functions)) + "```")
 
-    def claim(self, prefix: str, **values: float) -> None:
-        """Our value for each printed number `<prefix>.<name>`."""
-        self._record["claims"] |= {f"{prefix}.{name}": float(value) for name, value in values.items()}
+@dataclass(frozen=True)
+class Tested:
+    """A two-sided test, or none where the data can't support one."""
 
-    def finding(self, name: str, verdict: str, *evidence: str) -> None:
-        self._record["findings"][name] = {"verdict": verdict, "evidence": " ".join(filter(None, evidence))}
+    test: Test | None
 
-    def export(self, name: str, table: pd.DataFrame) -> None:
-        """Add rows to `results/<name>.csv`."""
-        self._record["tables"][name] = {
-            "columns": list(table),
-            "rows": table.astype(object).to_numpy().tolist(),
-        }
+    def __bool__(self) -> bool:
+        return self.test is not None
 
-    def keep(self, **values: Any) -> None:
-        """Pass other values on to the pages that summarise."""
-        self._record |= values
+    def __str__(self) -> str:
+        return (
+            f"{words.told(self.test)}, n = {self.test.n}" if self.test else "not tested, for too few or constant values"
+        )
 
-    def close(self) -> None:
-        text = json.dumps(self._record, default=np.generic.item)
-        display({RECORD: json.loads(text, parse_constant=lambda _: None), "text/plain": ""}, raw=True)
+    @property
+    def statistic(self) -> float:
+        return self.test.statistic if self.test else np.nan
 
-    def record(self, chapter: str) -> dict[str, Any]:
-        """What a chapter reported. If it has not run yet, it is run now."""
-        return record_of(executed(pages()[chapter], self.study)) | {"title": pages()[chapter].title}
+    @property
+    def direction(self) -> int:
+        """+1 or -1 for a significant effect, else 0."""
+        return int(np.sign(self.test.statistic)) if self.test and self.test.p < ALPHA else 0
 
-    def records(self, part: str) -> dict[str, dict[str, Any]]:
-        built = part in self.study.settings.parts.split(",")
-        chapters = [page for page in pages().values() if built and page.part == part and not page.summarises]
-        return {page.name: self.record(page.name) for page in chapters if page.is_notebook}
+    def verdict(self, expected: int) -> str:
+        return decided(self.direction == expected, self.direction == -expected)
+
+    def sentence(self, subject: str, up: str, down: str, flat: str, verb: str) -> str:
+        return f"{subject} {verb} {(flat, up, down)[self.direction]} ({self})." if self else f"{subject}: {self}."
 
 
-def printed(name: str) -> pd.DataFrame:
-    """What the preprint says: its "claims" (numbers) or its "findings" (conclusions)."""
-    return pd.read_csv(ROOT / "book" / "paper" / f"{name}.csv", dtype=str, keep_default_na=False, index_col="id")
+def above_zero(values: pd.Series) -> Tested:
+    test = paired_t(known, 0 * known) if len(known := values.dropna()) >= 3 else None
+    return Tested(test and replace(test, size=abs(known.mean()) / known.std()))
+
+
+def correlated(pair: pd.DataFrame) -> Tested:
+    return Tested(correlation(*known.to_numpy().T) if len(known := pair.dropna()) >= 4 else None)

@@ -6,73 +6,57 @@ import subprocess
 import sys
 from pathlib import Path
 
-import nbformat
 import yaml
 from nbformat import NotebookNode
 
-from ynat.book import lessons
-from ynat.book.execute import RECORD, parameters_of, with_parameters
-from ynat.book.sources import ROOT, Source, pages, read_yaml
-from ynat.book.words import simulation_notice
+from ynat.book import citations, lessons
+from ynat.book.documents import ROOT, documents, read_yaml
+from ynat.book.study import Study
+from ynat.book.versions import as_page
+from ynat.book.words import notices
 from ynat.errors import YnatError
-from ynat.study import Study
+
+_JUPYTER_BOOK = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()"]
 
 
 def render(notebooks: dict[str, NotebookNode], study: Study, workshop: Path) -> Path:
     """Build the site in `workshop`, redoing only the pages that changed, and return its folder."""
-    config = read_yaml("_config.yml")
-    config["html"]["announcement"] = simulation_notice(study)
-    files = {"_config.yml": yaml.safe_dump(config).encode(), "_toc.yml": (ROOT / "_toc.yml").read_bytes()}
-    files |= {f"_static/{path.name}": path.read_bytes() for path in (ROOT / "book" / "_static").iterdir()}
-    for name, source in pages().items():
-        if name in notebooks:
-            values = parameters_of(source, study.settings.without_paths())
-            versions = {f"{name}.ipynb": with_parameters(notebooks[name], values)}
-            if source.part == "course":
-                versions = lessons.versions(source, versions[f"{name}.ipynb"])
-            _for_site(versions[f"{name}.ipynb"], source)
-            files |= {path: json.dumps(notebook, indent=1).encode() for path, notebook in versions.items()}
-        else:
-            files[f"{name}.md"] = source.text.encode()
-    stage, output = workshop / "source", workshop / "_build"
-    _sync(files, stage)
-
-    # Sphinx warns about a page only when it rebuilds it, so a failed or interrupted build starts afresh.
-    clean, command = (
-        workshop / "rendered",
-        ["build", str(stage), "--path-output", str(workshop), "-W", "--keep-going", "-q"],
-    )
-    if not clean.exists() or clean.read_text() != study.cache_key:
+    stage, output, last_good = workshop / "source", workshop / "_build", workshop / "rendered"
+    _sync(_sources(notebooks, study), stage)
+    # Sphinx warns about a page only when it rebuilds it, and keeps the images of pages that have changed.
+    can_continue = last_good.exists() and last_good.read_text() == study.cache_key
+    last_good.unlink(missing_ok=True)
+    if not can_continue or _sphinx(stage, workshop):  # a failure may be that of what the last build left
         _sync({}, output)
-    clean.unlink(missing_ok=True)
-    run = "from jupyter_book.cli.main import main; main()"
-    plain = os.environ | {"NO_COLOR": "1"}
-    done = subprocess.run([sys.executable, "-c", run, *command], env=plain, capture_output=True, text=True, check=False)
-    if done.returncode:
-        raise YnatError(f"Jupyter Book could not render the site:\n{done.stderr.split('Traceback')[0] or done.stderr}")
-    clean.write_text(study.cache_key)
+        if complaint := _sphinx(stage, workshop):
+            raise YnatError(f"Jupyter Book could not render the site:\n{complaint}")
+    last_good.write_text(study.cache_key)
     return output / "html"
 
 
-def _for_site(notebook: NotebookNode, source: Source) -> None:
-    for cell in notebook.cells:
-        if "parameters" in cell.metadata.get("tags", ()) and source.part != "course":
-            cell.metadata.tags.append("remove-cell")
-        if "imports" in cell.metadata.get("tags", ()):
-            cell.metadata.tags.append("hide-input")
-            cell.metadata["mystnb"] = {
-                "code_prompt_show": "Show the imports",
-                "code_prompt_hide": "Hide the imports",
-            }
-        if cell.cell_type == "code":
-            cell.outputs = [output for output in cell.outputs if _is_for_readers(output)]
-            for alt in filter(None, (output.metadata.get("image/png", {}).get("alt") for output in cell.outputs)):
-                cell.metadata["mystnb"] = nbformat.from_dict({"image": {"alt": alt}})
+def _sources(notebooks: dict[str, NotebookNode], study: Study) -> dict[str, bytes]:
+    config = read_yaml("_config.yml")
+    config["html"]["announcement"] = " ".join(notices(study))
+    files = {"_config.yml": yaml.safe_dump(config).encode(), "_toc.yml": (ROOT / "_toc.yml").read_bytes()}
+    files["references.bib"] = citations.BIBLIOGRAPHY.read_bytes()
+    files |= {f"_static/{path.name}": path.read_bytes() for path in (ROOT / "book" / "_static").iterdir()}
+    for name, document in documents().items():
+        if name not in notebooks:
+            files[f"{name}.md"] = document.text.encode()
+            continue
+        page = as_page(document, notebooks[name], study.public_settings)
+        versions = lessons.versions(document, page) if document.part == "course" else {f"{name}.ipynb": page}
+        files |= {path: json.dumps(notebook, indent=1).encode() for path, notebook in versions.items()}
+    return files
 
 
-def _is_for_readers(output: NotebookNode) -> bool:
-    """Not a library's chatter, the chapter's record, or the notice that the banner already gives."""
-    return "data" in output and RECORD not in output.data and not output.metadata.get("notebook_only")
+def _sphinx(stage: Path, workshop: Path) -> str:
+    """Its complaint, if it failed."""
+    command = [*_JUPYTER_BOOK, "build", str(stage), "--path-output", str(workshop), "-W", "--keep-going", "-q"]
+    done = subprocess.run(command, env=os.environ | {"NO_COLOR": "1"}, capture_output=True, text=True, check=False)
+    if not done.returncode:
+        return ""
+    return done.stderr.split("Traceback")[0].strip() or "\n".join(done.stderr.splitlines()[-5:]) or "It was stopped."
 
 
 def _sync(files: dict[str, bytes], folder: Path) -> None:

@@ -1,15 +1,17 @@
 """One look for every figure. The colours are Okabe and Ito's, which colour-blind readers can tell apart."""
 
-import base64
-import io
+from string import ascii_uppercase
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from cycler import cycler
+from IPython import get_ipython
 from IPython.display import display
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib_inline.config import InlineBackend
 
 BLUE, ORANGE, GREEN, PINK, SKY, RED, GREY, INK = (
     *("#0072B2", "#E69F00", "#009E73", "#CC79A7"),
@@ -20,7 +22,12 @@ MARKERS = {"EVPRM": "o", "EVPBM": "s", "EVPM": "^", "EVM": "D"}
 WIDTH = 7.5
 
 
-def apply() -> None:
+def apply(for_manuscripts: bool = False) -> None:
+    """`for_manuscripts` draws each figure as SVG and PDF too."""
+    if shell := get_ipython():
+        inline: Any = InlineBackend.instance(parent=shell)
+        inline.print_figure_kwargs = {"bbox_inches": None}
+        inline.figure_formats = {"retina", "svg", "pdf"} if for_manuscripts else {"retina"}
     mpl.rcParams.update(
         {
             "axes.prop_cycle": cycler(color=[BLUE, ORANGE, GREEN, PINK, SKY, RED, GREY]),
@@ -30,11 +37,13 @@ def apply() -> None:
             "axes.titlesize": 10,
             "axes.formatter.use_mathtext": False,
             "figure.constrained_layout.use": True,
+            "figure.dpi": 100,
+            "figure.figsize": (WIDTH, 3),
             "font.size": 9.5,
             "legend.fontsize": 8.5,
             "legend.frameon": False,
             "lines.markersize": 4,
-            "savefig.dpi": 190,
+            "pdf.fonttype": 42,  # journals refuse the default kind
             "savefig.facecolor": "white",  # legible on the dark theme too
             "text.parse_math": False,  # a $ in a user's label is not maths
             "xtick.labelsize": 8.5,
@@ -49,9 +58,15 @@ def panels(
     """A figure, by default as wide as the text, and a flat array of its axes, lettered if there are several."""
     figure = Figure(figsize=(width, height))
     axes = np.ravel(figure.subplots(rows, columns, **options))  # type: ignore[call-overload]
-    for letter, axis in zip("ABCDEFGHIJKLMNOP", axes if len(axes) > 1 else (), strict=False):
-        axis.set_title(letter, fontweight="bold")
+    if len(axes) > 1:
+        letter(axes)
     return figure, axes
+
+
+def letter(axes: np.ndarray) -> None:
+    """Mark the panels A, B, C and so on."""
+    for mark, axis in zip(ascii_uppercase, np.ravel(axes), strict=False):
+        axis.set_title(mark, fontweight="bold")
 
 
 def scatter(axis: Axes, x: pd.Series, y: pd.Series, colour: str = BLUE, size: float = 14) -> None:
@@ -70,9 +85,6 @@ def absent(axis: Axes, text: str = "no data") -> None:
     axis.set(xticks=[], yticks=[])
 
 
-def show(figure: Figure, alt: str, name: str = "") -> None:
+def show(figure: Figure, alt: str) -> None:
     """Display a figure with its alt text."""
-    image = io.BytesIO()
-    figure.savefig(image, format="png", metadata={"Software": None})
-    metadata = {"image/png": {"alt": alt, "name": name, "width": round(100 * figure.get_figwidth())}}
-    display({"image/png": base64.b64encode(image.getvalue()).decode()}, metadata=metadata, raw=True)
+    display(figure, metadata={"alt": alt})

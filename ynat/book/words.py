@@ -2,10 +2,27 @@
 
 import re
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ynat.study import Study
+from ynat.analysis.statistics import Test
+
+if TYPE_CHECKING:
+    from ynat.book.study import Study
+
+LABELS = {
+    "p_das": "p(DAS)",
+    "reward": "Reward",
+    "rt_ms": "RT (ms)",
+    "timeouts": "Time-outs",
+    "sequences_used": "Sequences used",
+    "p_partial_das": "Starts like the DAS",
+    "h": "h",
+    "beta": "β",
+    "r0": "R₀",
+    "b_das": "b(DAS)",
+}
 
 
 def number(value: float, digits: int = 2) -> str:
@@ -16,6 +33,17 @@ def number(value: float, digits: int = 2) -> str:
     return f"{value:z,.{digits}f}".replace("-", "−") if np.isfinite(value) else "–"
 
 
+def readable(value: float) -> str:
+    """A table's number, to as many digits as its size deserves.
+
+    >>> [readable(value) for value in (70702.95, 8.76296, 66.0, 6.9e-6)]
+    ['70,702.9', '8.763', '66', '6.9e-06']
+    """
+    if value and abs(value) < 0.001:
+        return f"{value:.1e}"
+    return number(value, 0 if value % 1 == 0 else 1 if abs(value) >= 100 else 3)
+
+
 def share(value: float, digits: int = 2) -> str:
     """A number that can't pass 1, without its leading zero."""
     return re.sub(r"^(−?)0\.", r"\1.", number(value, digits))
@@ -23,6 +51,10 @@ def share(value: float, digits: int = 2) -> str:
 
 def p_value(value: float) -> str:
     return "< .001" if value < 0.001 else share(value, 3)
+
+
+def p_is(value: float) -> str:
+    return f"p {p_value(value)}" if value < 0.001 else f"p = {p_value(value)}"
 
 
 def probability(value: float) -> str:
@@ -55,10 +87,33 @@ def names(people: Iterable[object], most: int = 12) -> str:
     return listed([*map(literal, everyone[:most]), *more], "nobody")
 
 
-def simulation_notice(study: Study) -> str:
+def told(test: Test, one_sided: bool = False) -> str:
+    """A test as a journal prints it.
+
+    >>> told(Test("t", -4.68, 69, 0.00001, 70, size=0.26))
+    't(69) = −4.68, p < .001, d = 0.26'
+    """
+    if test.symbol == "r":
+        return f"r = {share(test.statistic)}, 95% CI [{share(test.low)}, {share(test.high)}], {p_is(test.p)}"
+    size = f"d = {number(test.size)}" if test.symbol == "t" else f"η² = {share(test.size)}"
+    p = f"one-sided {p_is(test.p)}" if one_sided else p_is(test.p)
+    return f"{test.symbol}({test.dof}) = {number(test.statistic)}, {p}, {size}"
+
+
+def scrolling(table: str) -> str:
+    """An HTML table in a box that scrolls sideways, and in which a user's $ is not taken for maths."""
+    return f'<div class="ynat-table tex2jax_ignore mathjax_ignore">{table}</div>'
+
+
+def notices(study: "Study") -> list[str]:
+    """What a reader must know on every page."""
+    found = [f"This data was read despite a doubt. {note.public}" for note in study.notes if note.is_doubt]
     if study.settings.data == "simulated":
-        return (
+        found.append(
             "Simulated data: these pages analyse simulated agents on a generated design, not people, and give "
             "no verdict on the paper. For the real data, run ynat build --data paper."
         )
-    return "Simulated data: the participants on these pages are simulated agents, not people." * study.is_simulated
+    elif study.is_simulated:
+        who = "the" if study.everyone["simulated"].all() else "some"
+        found.append(f"Simulated data: {who} participants on these pages are simulated agents, not people.")
+    return list(dict.fromkeys(found))

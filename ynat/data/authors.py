@@ -10,6 +10,7 @@ from ynat import task
 from ynat.choices import Schedule, sequence_index
 from ynat.data import cells as parse
 from ynat.data.cells import Cells, Unreadable
+from ynat.data.problems import Problems
 from ynat.data.sheet import key
 from ynat.data.table import require
 
@@ -46,7 +47,7 @@ def read_cleaned(cells: Cells) -> pd.DataFrame | None:
     if "rt" in cells:
         trials["rt_ms"] = cells.numbers("rt", least=0)
     own = [name for name in cells.sheet.headings if name not in map(key, CLEANED + CLEANED_OPTIONAL)]
-    return trials.assign(**{cells.sheet.headings[name]: cells.extra(name) for name in own if name not in trials})
+    return trials.assign(**{cells.sheet.headings[name]: cells.own(name) for name in own if name not in trials})
 
 
 def read_export(cells: Cells, participant: str) -> pd.DataFrame | None:
@@ -69,8 +70,10 @@ def read_export(cells: Cells, participant: str) -> pd.DataFrame | None:
     return trials.assign(_totals=totals, _diff=completed.numbers("diff"))
 
 
-def check_export(cells: Cells, trials: pd.DataFrame) -> pd.DataFrame:
+def check_exports(trials: pd.DataFrame, problems: Problems) -> pd.DataFrame:
     """An export records neither grids nor goals, but its points show which it was played on."""
+    if "_totals" not in trials:
+        return trials
     played = trials.dropna(subset=["_totals", "grid"])
     if len(played):
         schedule, fields = Schedule.of(played), task.FIELDS[sequence_index(played["sequence"])]
@@ -78,13 +81,9 @@ def check_export(cells: Cells, trials: pd.DataFrame) -> pd.DataFrame:
         other_grid = np.abs(noise).max(axis=1) > MAX_NOISE
         # A trial that ends just past the deadline pays 0 and keeps an earlier trial's diff.
         other_goal = (played["_diff"] != (played["points"] - played["goal"]).abs()) & (played["reward"] > 0)
-        remedy = "Give the design that it was played on with --design, or take the file out."
-        cells.report(
-            "points",
-            played.index[other_grid],
-            f"the points come from other grids than the design's. {remedy}",
-        )
-        cells.report("diff", played.index[other_goal], f"the distances are to other goals than the design's. {remedy}")
+        remedy = "than the design's. Give the design that it was played on with --design, or take the file out."
+        problems.add_rows(played.index[other_grid], "points", f"the points come from other grids {remedy}")
+        problems.add_rows(played.index[other_goal], "diff", f"the distances are to other goals {remedy}")
     return trials.drop(columns=["_totals", "_diff"])
 
 

@@ -9,18 +9,15 @@ import numpy as np
 import pandas as pd
 
 from ynat import task
+from ynat.data.numbers import Notation
 from ynat.data.problems import PROBLEMS_SHOWN_A_COLUMN, Problems, quoted
 from ynat.data.sheet import Sheet, as_text
 
-MISSING = {"", "na", "nan", "n/a", "#n/a", "#nv", "null", "none", "<na>", ".", "-"}
+NO_LABEL = {"", "na", "nan", "n/a", "#n/a", "#nv", "null", "<na>", ".", "-"}
+MISSING = NO_LABEL | {"none"}  # as a label, "none" can be a group
 YES, NO = {"true", "yes", "y", "wahr", "ja"}, {"false", "no", "n", "falsch", "nein"}
 LARGEST = 10**9
-_EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1.234: a decimal or a thousands mark
-_PLAIN = re.compile(r"-?\d+(\.\d+)?")
-_WRITTEN_WITH = {
-    decimal: re.compile(rf"[-+]?(\d*|\d{{1,3}}([{group} '’\u00a0\u202f]\d{{3}})+)(\{decimal}\d*)?(e[-+]?\d+)?", re.I)
-    for decimal, group in (".,", ",.")
-}
+_IS_A_CODE = re.compile(r"0\d|\d{16}")  # as a number, it would lose its leading zero or its last digits
 
 
 class Unreadable(ValueError):
@@ -31,6 +28,7 @@ class Unreadable(ValueError):
 class Cells:
     sheet: Sheet
     problems: Problems
+    notation: Notation
 
     def __contains__(self, name: str) -> bool:
         return name in self.sheet.cells
@@ -59,31 +57,27 @@ class Cells:
             pd.Series(results, dtype="category" if categories else None).array.take(codes), index=column.index
         )
 
-    def numbers(self, name: str, whole: bool = False, required: bool = False, least: float = -LARGEST) -> pd.Series:
+    def numbers(
+        self, name: str, whole: bool = False, required: bool = False, least: float = -LARGEST, most: float = LARGEST
+    ) -> pd.Series:
         def acceptable(value: Any) -> Any:
-            return (value >= least) & (value <= LARGEST) & ((value % 1 == 0) | (not whole))
+            return (value >= least) & (value <= most) & ((value % 1 == 0) | (not whole))
 
         column = self.sheet.cells[name]
         if pd.api.types.is_numeric_dtype(column):
             values = column.astype(float)
             if (acceptable(values) | (values.isna() & (not required))).all():
                 return values
-        marks = decimal_marks(self.texts(name), whole)
-        if not marks and (unclear := list(filter(_EITHER.fullmatch, self.texts(name)))):
-            message = f"{quoted(unclear[0])} could have a decimal mark or a thousands mark. Save the column without "
-            self.report(name, column.index[column.isin(unclear)], message + "thousands marks, or with fewer decimals.")
-        wanted = (
-            f"a {'whole ' * whole}number from {least:,} to {LARGEST:,}"
-            if least > -LARGEST
-            else f"a {'whole ' * whole}number"
-        )
+        texts = self.texts(name)
+        value_of = dict(zip(texts, self.notation.read(texts).tolist(), strict=True))
+        wanted = ("a whole number" if whole else "a number") + (" of 0 or more" if least == 0 else "")
 
         def parse(text: str) -> float:
-            if text.casefold() in MISSING and not required:
-                return np.nan
-            if not acceptable(value := number(text, marks)):
-                raise Unreadable(f"is not {wanted}. Correct it.")
-            return value
+            if self.notation.is_ambiguous(text):
+                raise Unreadable("could have a decimal mark or a thousands mark. Save it without thousands marks.")
+            if acceptable(value_of[text]) or (text.casefold() in MISSING and not required):
+                return value_of[text]
+            raise Unreadable(f"is not {wanted}. Correct it{'' if required else ', or leave it empty'}.")
 
         return self.parsed(name, parse).astype(float)
 
@@ -98,60 +92,41 @@ class Cells:
 
         return self.parsed(name, parse)
 
-    def extra(self, name: str) -> pd.Series:
+    def own(self, name: str) -> pd.Series:
         """A column of the user's own: numbers if every entry is one, else text."""
-        if not isinstance(self.sheet.cells[name].dtype, pd.CategoricalDtype):
-            return self.sheet.cells[name]
+        column = self.sheet.cells[name]
+        if pd.api.types.infer_dtype(column) not in ("string", "categorical"):
+            return column
         filled = [text for text in self.texts(name) if text.casefold() not in MISSING]
-        marks = decimal_marks(filled, whole=False) or "."
-        if all(np.isfinite(number(text, marks)) and not re.match(r"0\d", text) for text in filled):
-            return self.parsed(name, lambda text: number(text, marks)).astype(float)
-        return self.parsed(name, lambda text: text or None)
+        if np.isfinite(self.notation.read(filled)).all() and not any(map(_IS_A_CODE.match, filled)):
+            return self.numbers(name, least=-np.inf, most=np.inf)
+        return self.parsed(name, lambda text: None if text.casefold() in NO_LABEL else text)
 
 
 def _text(value: object) -> str:
     return value.strip() if isinstance(value, str) else "" if pd.isna(value) else as_text(value)
 
 
-def decimal_marks(texts: list[str], whole: bool) -> str:
-    """The column's decimal mark, as its unambiguous entries show it. Empty if they don't."""
-    shown = {
-        mark
-        for text in texts
-        if ("." in text or "," in text) and not _EITHER.fullmatch(text)
-        for mark, pattern in _WRITTEN_WITH.items()
-        if pattern.fullmatch(text)
-    }
-    if not shown and whole and all(re.fullmatch(r"-?\d+[.,]000|", text) for text in texts):
-        shown = {text[-4] for text in texts if text}
-    return shown.pop() if len(shown) == 1 else ""
+def _is_no(text: str) -> bool:
+    return text.casefold() in NO or bool(re.fullmatch(r"0([.,]0*)?", text))
 
 
-def number(text: str, mark: str = ".") -> float:
-    """NaN for what is no number.
-
-    >>> number("2.261,7", ","), number("−3")
-    (2261.7, -3.0)
-    """
-    if _PLAIN.fullmatch(text) and (mark != "," or "." not in text):
-        return float(text)
-    text = text.replace("−", "-").replace("–", "-")
-    for decimal in mark or ".,":
-        if _WRITTEN_WITH[decimal].fullmatch(text) and re.match(r"[-+]?[.,]?\d", text):
-            return float(re.sub(rf"[^-+\deE\{decimal}]", "", text).replace(",", "."))
-    return np.nan
+def bonus(text: str) -> float:
+    if text.casefold() in YES or re.fullmatch(r"1([.,]0*)?", text):
+        return 1.0
+    if _is_no(text):
+        return 0.0
+    raise Unreadable("is neither 0 nor 1. Write 1 in a bonus block and 0 elsewhere.")
 
 
-def flag(text: str) -> float:
-    value = 1.0 if text.casefold() in YES else 0.0 if text.casefold() in NO else number(text.replace(",", "."))
-    if value not in (0, 1):
-        raise Unreadable("is neither 0 nor 1. Write 1 in a bonus block and 0 elsewhere.")
-    return value
+def simulated(text: str) -> float:
+    return 0.0 if _is_no(text) or text.casefold() in MISSING else 1.0
 
 
 def grid(text: str) -> str:
-    values = [number(part) for part in re.sub(r"[.,]0+\b", "", text).replace(",", " ").strip("[]").split()]
-    if len(values) != task.SIDE**2 or not all(value % 1 == 0 and abs(value) <= LARGEST for value in values):
+    # A spreadsheet marks a cell as text with a leading apostrophe.
+    values = Notation().read(re.sub(r"[.,]0+\b", "", text).replace(",", " ").strip("'[]").split())
+    if len(values) != task.SIDE**2 or not ((values % 1 == 0) & (np.abs(values) <= LARGEST)).all():
         raise Unreadable(f"is not a grid (it has {len(values)} entries). Write 25 whole numbers with spaces between.")
     return task.format_grid(values)
 

@@ -2,8 +2,20 @@
 
 import pandas as pd
 
-from ynat.data.problems import PROBLEMS_SHOWN_A_COLUMN, Problems, quoted
-from ynat.design import MAX_TRIALS
+from ynat.data.problems import PROBLEMS_SHOWN_A_COLUMN, Note, Problems, place_of, quoted, some_of
+from ynat.design import MAX_TRIALS_EACH
+
+
+def without_copies(trials: pd.DataFrame, problems: Problems) -> pd.DataFrame:
+    """A row that is the same as another in every column was saved or sent twice."""
+    repeated = trials[trials.duplicated(["participant", "block", "trial"], keep=False)]
+    copies = repeated[repeated.astype("str").duplicated()]
+    if copies.empty:
+        return trials
+    count = f"{len(copies):,} rows are identical copies of others, and were read once"
+    text = f"{place_of(copies.index, '')}: {count} (participants {some_of(copies['participant'].unique())})."
+    problems.notes.append(Note(text, f"{count}."))
+    return trials[~trials.index.isin(copies.index)]
 
 
 def check_rows(table: pd.DataFrame, problems: Problems) -> None:
@@ -13,8 +25,11 @@ def check_rows(table: pd.DataFrame, problems: Problems) -> None:
         return
     table = table.dropna(subset=[*who, "block", "trial"])
     repeated = table[table.duplicated([*who, "block", "trial"], keep=False)]
-    for person, rows in repeated.groupby(who[0]) if who else [(None, repeated)] * bool(len(repeated)):
-        _report_repeats("" if person is None else f"participant {quoted(person)}, ", rows, problems)
+    if who:
+        for person, rows in repeated.groupby("participant"):
+            _report_repeats(f"participant {quoted(person)}, ", rows, problems)
+    elif len(repeated):
+        _report_repeats("", repeated, problems)
     for column in (name for name in ("grid", "default") if name in table):
         variants = table.dropna(subset=column).drop_duplicates([*who, "block", column])
         mixed = variants[variants.duplicated([*who, "block"])].drop_duplicates([*who, "block"])
@@ -23,32 +38,25 @@ def check_rows(table: pd.DataFrame, problems: Problems) -> None:
             values = blocks.get_group(tuple(place))[column].dropna()
             where = f"block {place.block:.0f}" + (f" of participant {quoted(place[0])}" if who else "")
             message = f"the {column} changes within {where}. Correct it, or start a new block there."
-            _report(values[values != values.value_counts().idxmax()], column, message, problems)
+            problems.add_rows(values.index[values != values.value_counts().idxmax()], column, message)
     sizes = table.groupby(who[0]).size() if who else pd.Series()
-    for person, size in sizes[sizes > MAX_TRIALS].items():
-        message = f"participant {quoted(person)} has {size:,} trials, above the limit of {MAX_TRIALS:,}. Check the IDs."
-        _report(table[table["participant"] == person].head(1), "participant", message, problems)
+    for person, size in sizes[sizes > MAX_TRIALS_EACH].items():
+        message = f"{quoted(person)} has {size:,} trials, above the limit of {MAX_TRIALS_EACH:,}. Check the IDs."
+        problems.add_rows(table.index[table["participant"] == person][:1], "participant", message)
 
 
 def _report_repeats(whose: str, rows: pd.DataFrame, problems: Problems) -> None:
     files = rows.index.unique("file")
     trials = rows.groupby(["block", "trial"])
     if len(files) > 1:
-        message = (
-            f"duplicated {whose}also in {', '.join(files[1:])}. Remove one copy, or give each person their own ID."
-        )
-        _report(rows.loc[files[:1]], "participant", message, problems)
+        message = f"duplicated {whose}also in {', '.join(files[1:])}, with other values. Give each person their own ID."
+        problems.add_rows(rows.loc[files[:1]].index, "participant", message)
     elif trials.ngroups > 5:
         message = (
-            f"{whose}{trials.ngroups:,} trials are duplicated. Remove the copies, or correct the participant's ID."
+            f"{whose}{trials.ngroups:,} trials are duplicated, with other values. Correct the ID or the numbering."
         )
-        _report(rows[rows.duplicated(["block", "trial"])], "participant" if whose else "trial", message, problems)
+        problems.add_rows(rows.index[rows.duplicated(["block", "trial"])], "participant" if whose else "trial", message)
     else:
         for (block, trial), copies in trials:
             message = f"{whose}block {block:.0f}, trial {trial:.0f} is duplicated. Remove the copy, or renumber it."
-            _report(copies, "trial", message, problems)
-
-
-def _report(rows: pd.DataFrame | pd.Series, column: str, message: str, problems: Problems) -> None:
-    for file, part in rows.groupby(level="file"):
-        problems.add(str(file), message, part.index.get_level_values("row"), column)
+            problems.add_rows(copies.index, "trial", message)

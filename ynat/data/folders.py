@@ -1,52 +1,106 @@
-"""Which files a path stands for: itself, a folder's tables, or the results in a JATOS export."""
+"""Which files a path stands for: itself, all that lies below a folder, or what an archive holds."""
 
-import warnings
+import os
 import zipfile
+from collections import defaultdict
+from dataclasses import dataclass, field
 from os import PathLike
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from ynat.data.sheet import MAX_BYTES, File
-from ynat.errors import DataWarning, YnatError
+from ynat.errors import YnatError
+from ynat.runtime.files import sha256
+from ynat.runtime.publish import WORKSHOP, written_in
 
 TABLES, ARCHIVES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls"), (".zip", ".jrzip")
-JATOS_RESULT = "comp[-_]result_*/data.txt"
+MAX_FILES = 100_000
+# Left by operating systems, by Excel and by ynat's own bookkeeping. Nobody put data there.
+LITTER = (".DS_Store", "Thumbs.db", "desktop.ini", "~$*", "._*", ".~lock.*", ".*.ynat*")
+OWN_OUTPUT = "it is ynat's own output"
 
 
-def data_files(source: str | PathLike[str], but: object = None) -> dict[str, Path]:
-    """The files by the names that messages give them. `but` is a path to pass over."""
-    path = Path(source).expanduser()
-    if not path.exists() or not str(source):
+@dataclass
+class Listing:
+    """Files by the names that messages give them, and why each of the others is not read."""
+
+    files: dict[str, File] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)
+
+    def consider(self, name: str, file: File, size: int, suffixes: tuple[str, ...]) -> None:
+        path = PurePosixPath(name)
+        if any(map(path.match, LITTER)):
+            return
+        if path.name.startswith("."):
+            self.skipped[name] = "it is hidden"
+        elif not path.name.lower().removesuffix(".gz").endswith(suffixes):
+            self.skipped[name] = "it is not a table"
+        elif path.match("comp[-_]result_*/data.txt") and not size:  # as a reloaded JATOS component leaves it
+            self.skipped[name] = "it is an empty result"
+        else:
+            self.files[name] = file
+
+
+def data_files(source: str | PathLike[str], but: object = None) -> Listing:
+    """`but` is a path to pass over."""
+    root = Path(source).expanduser()
+    if not root.exists() or not str(source):
         raise YnatError(f"{str(source)!r} does not exist. Give the path of a file or folder, 'paper' or 'simulated'.")
-    if not path.is_dir():
-        return {path.name: path}
-    skipped = Path(but).expanduser().resolve() if isinstance(but, str | PathLike) else None
-    files = [file for file in path.iterdir() if file.suffix.lower() in TABLES + ARCHIVES]
-    files = [file for file in files if not file.name.startswith((".", "~$")) and file.resolve() != skipped]
-    # A reloaded JATOS component leaves a result without data.
-    files += [file for file in path.glob(f"study_result_*/{JATOS_RESULT}") if file.stat().st_size]
-    if not files:
+    if not root.is_dir():
+        return Listing({root.name: root})
+    listing, visited = Listing(), set()
+    passed_over = {Path(but).expanduser().resolve()} if isinstance(but, str | PathLike) else set()
+
+    def unreadable(error: OSError) -> None:
+        raise YnatError(f"The folder {error.filename} can't be opened ({error.strerror}). Move it, or allow access.")
+
+    for place, folders, names in os.walk(root, onerror=unreadable, followlinks=True):
+        folder = Path(place)
+        visited.add(folder.resolve())
+        if written := written_in(folder):
+            passed_over |= {(folder / name).resolve() for name in written}
+            listing.skipped[f"{folder.relative_to(root).as_posix()}/"] = OWN_OUTPUT
+        for hidden in (name for name in folders if name.startswith(".") and name != WORKSHOP):
+            listing.skipped[f"{(folder / hidden).relative_to(root).as_posix()}/"] = "it is hidden"
+        folders[:] = sorted(name for name in folders if name[0] != "." and (folder / name).resolve() not in visited)
+        for path in (folder / name for name in sorted(names)):
+            if path.resolve() not in passed_over:
+                size = path.stat().st_size if path.is_file() else 0
+                listing.consider(path.relative_to(root).as_posix(), path, size, TABLES + ARCHIVES)
+        if len(listing.files) + len(listing.skipped) > MAX_FILES:
+            raise YnatError(f"{root} holds more than the limit of {MAX_FILES:,} files. Name the folder of the data.")
+    if not listing.files:
         raise YnatError(
-            f"The folder {path} has no data files ({', '.join(TABLES + ARCHIVES)}). Name the folder that holds them."
+            f"The folder {root} has no data files ({', '.join(TABLES + ARCHIVES)}). Name the folder that holds them."
         )
-    below = [
-        file for file in path.glob("*/*") if file.suffix.lower() in TABLES and not file.parent.name.startswith(".")
-    ]
-    if folders := sorted({file.parent.name for file in below}):
-        warnings.warn(f"Subfolders are not read: {', '.join(folders)}.", DataWarning, stacklevel=2)
-    return {file.relative_to(path).as_posix(): file for file in sorted(files)}
+    return _each_once(listing)
 
 
-def unpacked(name: str, path: Path) -> dict[str, File]:
-    """The results in a JATOS archive, read in place. Any other file stands for itself."""
-    if path.suffix.lower() not in ARCHIVES:
-        return {name: path}
+def _each_once(listing: Listing) -> Listing:
+    """Of identical files, the one with the shortest name is read: a.csv, and not a (1).csv."""
+    by_size = defaultdict(list)
+    for name, file in listing.files.items():
+        if isinstance(file, Path) and file.is_file() and 0 < file.stat().st_size <= MAX_BYTES:
+            by_size[file.stat().st_size].append((name, file))
+    for alike in (files for files in by_size.values() if len(files) > 1):
+        originals: dict[str, str] = {}
+        for name, file in sorted(alike, key=lambda each: len(each[0])):
+            if (original := originals.setdefault(sha256(file), name)) != name:
+                del listing.files[name]
+                listing.skipped[name] = f"it is an identical copy of {original}"
+    return listing
+
+
+def unpacked(name: str, file: File) -> Listing:
+    """The tables in an archive, such as a JATOS export, read in place. Any other file stands for itself."""
+    if not (isinstance(file, Path) and file.suffix.lower() in ARCHIVES):
+        return Listing({name: file})
     try:
-        archive = zipfile.ZipFile(path)
+        archive = zipfile.ZipFile(file)
     except zipfile.BadZipFile:
         raise YnatError(f"{name} is not a readable ZIP archive. Export it again.") from None
-    results = [part for part in archive.infolist() if Path(part.filename).match(JATOS_RESULT) and part.file_size]
-    if not results:
-        raise YnatError(f"{name} holds no JATOS results. If it holds tables, unpack it and name the folder.")
-    if sum(part.file_size for part in results) > MAX_BYTES:
+    listing, parts = Listing(), [part for part in archive.infolist() if not part.is_dir()]
+    for part in parts:
+        listing.consider(f"{name}/{part.filename}", zipfile.Path(archive, part.filename), part.file_size, TABLES)
+    if sum(part.file_size for part in parts if f"{name}/{part.filename}" in listing.files) > MAX_BYTES:
         raise YnatError(f"{name} unpacks to more than the limit of {MAX_BYTES // 10**9} GB. Export it in parts.")
-    return {f"{name}/{part.filename}": zipfile.Path(archive, part.filename) for part in results}
+    return listing

@@ -1,41 +1,46 @@
-"""Give a table that has no design columns those of a design."""
+"""Give trials that have no design columns those of a design. Tables here are indexed by file and row."""
 
 import pandas as pd
 
-from ynat.data.cells import Cells
-from ynat.data.plausibility import TOO_MANY, disagreement
-
-LEAST_TO_JUDGE = 20
+from ynat import task
+from ynat.data.problems import Note, Problems
 
 
-def with_design(cells: Cells, trials: pd.DataFrame, design: pd.DataFrame) -> pd.DataFrame:
-    def report(rows: pd.Index, column: str, message: str) -> None:
-        if len(rows):
-            cells.problems.add(cells.sheet.name, message, rows, column)
-
+def with_design(trials: pd.DataFrame, design: pd.DataFrame, problems: Problems) -> pd.DataFrame:
     place = [name for name in ("participant", "block", "trial") if name in design]
-    for name in ("block", "trial"):  # someone whose numbers start at 0 is matched to a design that starts at 1
-        from_zero = trials.groupby("participant")[name].transform("min") == 0
-        trials = trials.assign(**{name: trials[name] + (from_zero & (design[name].min() == 1))})
+    trials = trials.assign(**{name: _renumbered(trials, design, name, problems) for name in ("block", "trial")})
     planned = trials[place].merge(design.astype({"block": float, "trial": float}), how="left").set_axis(trials.index)
     extent = " and ".join(f"{name}s {design[name].min()} to {design[name].max()}" for name in ("block", "trial"))
     message = f"the design, with {extent}, has no such {', '.join(place[:-1])} and trial. Check the numbering."
-    report(trials.index[planned["goal"].isna() & trials[place].notna().all(axis=1)], "trial", message)
+    problems.add_rows(trials.index[planned["goal"].isna() & trials[place].notna().all(axis=1)], "trial", message)
     added = planned.columns.difference(place)
     for name in added.intersection(trials.columns):
         ours, theirs = trials[name].astype(object), planned[name].astype(object)
         differs = ours.notna() & theirs.notna() & (ours != theirs)
-        report(trials.index[differs], name, "differs from the design. Correct one, or leave --design out.")
+        problems.add_rows(trials.index[differs], name, "differs from the design. Correct one, or leave --design out.")
     return trials.assign(**{name: planned[name] for name in added})
 
 
-def check_pairing(cells: Cells, trials: pd.DataFrame) -> pd.DataFrame:
-    """Recorded points and rewards show whether the table was paired with the design that was played."""
-    for column, off in disagreement(trials).items():
-        if len(off) >= LEAST_TO_JUDGE and off.mean() > TOO_MANY:
-            message = (
-                f"{off.mean():.0%} of the values are far from what the design gives. Check --design and the "
-                "numbering of the blocks. If the column means something else, rename it."
-            )
-            cells.problems.add(cells.sheet.name, message, off.index[off], str(column))
-    return trials
+def _renumbered(trials: pd.DataFrame, design: pd.DataFrame, name: str, problems: Problems) -> pd.Series:
+    """The data's numbers as the design counts, if one starts at 0 and the other at 1. One shift holds for all."""
+    numbers, first, last = trials[name], design[name].min(), design[name].max()
+    if {numbers.min(), first} != {0, 1}:
+        return numbers
+    shift = int(first - numbers.min())
+    # Outcomes are checked against the design later, and so is a design column that the data has itself.
+    played = trials[trials["sequence"].isin(task.SEQUENCES) & ~trials["sequence"].isin(design["default"])]
+    is_verifiable = played.filter(["points", "reward", "goal", "grid"]).notna().any(axis=None)
+    if numbers.max() + shift > last or (numbers.max() + shift < last and not is_verifiable):
+        evidence = (
+            f"the {name}s run from {numbers.min():.0f} to {numbers.max():.0f} and the design's from {first} to {last}, "
+            f"so it is ambiguous which is which."
+        )
+        remedy = "Remove any practice, and number everyone's as the design does."
+        problems.doubt("numbering", trials.index[numbers == numbers.min()], name, evidence, remedy)
+    if shift < 0 and numbers.max() + shift < last:  # as they stand, the numbers are all in the design
+        return numbers
+    text = (
+        f"The data counts {name}s from {first - shift} and the design from {first}, so they were shifted by {shift:+}."
+    )
+    problems.notes.append(Note(text, text))
+    return numbers + shift

@@ -1,10 +1,12 @@
 """The one reader: files in any of the accepted formats become the trial table."""
 
+import math
 import re
-import zipfile
-import zlib
-from collections.abc import Callable, Mapping
-from functools import cache, partial
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
@@ -12,56 +14,92 @@ from typing import TypeAlias
 import pandas as pd
 
 from ynat import task
-from ynat.data import authors, paper
-from ynat.data.cells import Cells
-from ynat.data.checks import check_rows
-from ynat.data.folders import data_files, unpacked
-from ynat.data.pairing import check_pairing, with_design
-from ynat.data.plausibility import warn_of_doubts
-from ynat.data.problems import Problems
-from ynat.data.sheet import File, Sheet, key, read_sheet
-from ynat.data.table import COLUMNS, DESIGN_COLUMNS, OPTIONAL_COLUMNS, TRIAL_COLUMNS, read_table, require
-from ynat.errors import YnatError, unknown
-from ynat.parallel import parallel_map, workers
-from ynat.simulation import MAX_TRIALS, simulated_cohort
+from ynat.data import paper
+from ynat.data.authors import check_exports
+from ynat.data.checks import check_rows, without_copies
+from ynat.data.doubts import check_doubts
+from ynat.data.folders import OWN_OUTPUT, Listing, data_files
+from ynat.data.formats import Tables
+from ynat.data.own_columns import harmonised
+from ynat.data.pairing import with_design
+from ynat.data.problems import DOUBTS, Note, Problems
+from ynat.data.sheet import File
+from ynat.data.table import COLUMNS, OPTIONAL_COLUMNS
+from ynat.errors import DataWarning, YnatError, unknown
+from ynat.runtime.parallel import parallel_map, workers
+from ynat.simulation import simulated_cohort
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame
 
+BUILT_IN = ("paper", "simulated")
 WORTH_PROCESSES = 50_000_000  # bytes
-_EXPORT_KEYS = set(map(key, authors.EXPORT))
-_KNOWN_KEYS = set(map(key, COLUMNS + authors.CLEANED)) | _EXPORT_KEYS
 
 
-def read_trials(source: Source, design: Source | None = None, columns: Mapping[str, str] | None = None) -> pd.DataFrame:
+@dataclass(frozen=True)
+class Reading:
+    trials: pd.DataFrame
+    notes: list[Note]
+
+
+def read_trials(
+    source: Source,
+    design: Source | None = None,
+    columns: Mapping[str, str] | None = None,
+    accept: str | Iterable[str] = (),
+) -> pd.DataFrame:
     """The trial table of `source`: "paper", "simulated", a file, a folder or a DataFrame.
 
     `design` supplies design columns that the data lack. `columns` maps our column names to the
     data's, such as {"participant": "Subject"}. Nobody is dropped. All problems are raised at once.
+    `accept` names doubts that are not to stop the reading. The table remembers them in its `attrs`.
 
     >>> read_trials("simulated").participant.nunique()
     70
     """
+    reading = read(source, design, columns, accept)
+    for note in reading.notes:
+        warnings.warn(note.text, DataWarning, stacklevel=2)
+    return reading.trials
+
+
+def read(
+    source: Source, design: Source | None, columns: Mapping[str, str] | None, accept: str | Iterable[str]
+) -> Reading:
+    """As `read_trials`, but its notes are returned and not warned of."""
     if not isinstance(source, str | PathLike | pd.DataFrame):
         raise YnatError(f"Give one trial table or one path, not a {type(source).__name__}.")
     columns = {name.strip().lower(): theirs for name, theirs in (columns or {}).items()}
-    for name in (name for name in columns if name not in COLUMNS):
-        raise unknown("column (our name comes first, then yours):", name, COLUMNS)
-    if isinstance(source, str) and source in ("paper", "simulated"):
+    for name in columns:
+        if name not in COLUMNS:
+            raise unknown("column (our name comes first, then yours):", name, COLUMNS)
+    if isinstance(source, str) and source in BUILT_IN:
         if design is not None or columns:
             raise YnatError(f"The {source!r} data has its own design and column names. Leave those options out.")
         source = paper.fetch(paper.TRIALS) if source == "paper" else simulated_cohort()
-    read = partial(_read_batch, columns=columns, design=None if design is None else read_design(design))
-    batches = _batches(source, design)
-    problems = Problems()
-    parts: dict[str, pd.DataFrame] = {}
-    for tables, found in [read(batches[0])] if len(batches) == 1 else parallel_map(read, batches, "Reading"):
-        parts |= tables
-        problems.found |= found.found
-    _check_size(sum(len(part) for part in parts.values()))
-    trials = _finish(parts, problems)
-    if not isinstance(source, pd.DataFrame):
-        warn_of_doubts(trials)
-    return trials
+    plan = None if design is None else read_design(design)
+    tables = Tables(columns, plan is not None, problems=Problems(doubts_named(accept)))
+    if isinstance(source, pd.DataFrame):
+        tables.problems.accepted |= doubts_named(source.attrs.get("accept", ()))
+        tables.add_file("the table", source)
+    else:
+        _add_files(tables, data_files(source, but=design))
+
+    problems, parts = tables.problems, []
+    if tables.ours:
+        ours = _joined(tables.ours)
+        parts.append(ours if plan is None else with_design(ours, plan, problems))
+    if tables.authors:
+        paired = with_design(_joined(tables.authors), paper.design() if plan is None else plan, problems)
+        parts.append(check_exports(paired, problems))
+    if not parts:
+        _refuse_nothing(tables)
+    trials = _in_order(without_copies(harmonised(pd.concat(parts), problems), problems), problems)
+    check_doubts(trials, problems)
+    problems.raise_any()
+    trials = trials.reset_index(drop=True)
+    if problems.accepted:
+        trials.attrs["accept"] = sorted(problems.accepted)
+    return Reading(trials, _skipped(tables.skipped) + problems.notes)
 
 
 def read_design(source: Source) -> pd.DataFrame:
@@ -70,102 +108,80 @@ def read_design(source: Source) -> pd.DataFrame:
         return paper.design()
     if not isinstance(source, pd.DataFrame) and not (source := Path(source).expanduser()).is_file():
         raise YnatError(f"The design file {source} does not exist. Give a file's path, or 'paper'.")
-    problems, parts = Problems(), {}
-    if cells := _open(source.name if isinstance(source, Path) else "the design", source, {}, problems):
-        require(cells, ("block", "trial", *DESIGN_COLUMNS), "`ynat design` writes an example.")
-        table = read_table(cells, {})
-        parts[cells.sheet.name] = table.filter(["participant", "block", "trial", *DESIGN_COLUMNS, "bonus_value"])
-    return _finish(parts, problems)
+    tables = Tables()
+    tables.add_design(source.name if isinstance(source, Path) else "the design", source)
+    if not tables.ours:
+        _refuse_nothing(tables)
+    return _in_order(_joined(tables.ours), tables.problems).reset_index(drop=True)
 
 
-def _batches(source: Source, design: Source | None) -> list[dict[str, Path | pd.DataFrame]]:
-    """One batch, or one for each worker where there is enough to read."""
-    if isinstance(source, pd.DataFrame):
-        return [{"the table": source}]
-    files = list(data_files(source, but=design).items())
-    large = sum(path.stat().st_size for _, path in files) > WORTH_PROCESSES
-    step = -(-len(files) // (workers() if large else 1))
-    return [dict(files[start : start + step]) for start in range(0, len(files), step)]
+def doubts_named(accept: str | Iterable[str]) -> frozenset[str]:
+    names = re.findall(r"\w+", (accept if isinstance(accept, str) else " ".join(accept)).lower())
+    for name in names:
+        if name not in DOUBTS:
+            raise unknown("doubt", name, DOUBTS)
+    return frozenset(names)
 
 
-def _read_batch(
-    batch: dict[str, Path | pd.DataFrame], columns: Mapping[str, str], design: pd.DataFrame | None
-) -> tuple[dict[str, pd.DataFrame], Problems]:
-    problems, parts, papers, size = Problems(), {}, cache(paper.design), 0
-    for outer, source in batch.items():
-        for name, each in unpacked(outer, source).items() if isinstance(source, Path) else [(outer, source)]:
-            cells = _open(name, each, columns, problems)
-            if cells and (part := _read_any(cells, columns, design, papers)) is not None:
-                parts[name] = part
-                _check_size(size := size + len(part))
-    return parts, problems
+def input_files(data: str, design: str | None) -> dict[str, Path]:
+    """The user's files that `read` would open, by name."""
+    found = {} if data in BUILT_IN else data_files(data, but=design).files
+    files = {name: file for name, file in found.items() if isinstance(file, Path)}
+    if design and design != "paper":
+        files[f"{Path(design).name} (design)"] = Path(design).expanduser()
+    return files
 
 
-def _check_size(trials: int) -> None:
-    if trials > MAX_TRIALS:
-        raise YnatError(f"The data has more than the limit of {MAX_TRIALS:,} trials. Analyse it in parts.")
+def _add_files(tables: Tables, listing: Listing) -> None:
+    """In one batch, or in one for each worker where there is enough to read."""
+    files = list(listing.files.items())
+    size = sum(file.stat().st_size for _, file in files if isinstance(file, Path) and file.exists())
+    step = math.ceil(len(files) / (workers() if size > WORTH_PROCESSES else 1))
+    batches = [files[start : start + step] for start in range(0, len(files), step)]
+    read_batch = partial(_read_batch, columns=tables.columns, has_design=tables.has_design)
+    tables.skipped |= listing.skipped
+    for batch in parallel_map(read_batch, batches, "Reading") if len(batches) > 1 else map(read_batch, batches):
+        tables.merge(batch)
 
 
-def _open(name: str, source: File | pd.DataFrame, columns: Mapping[str, str], problems: Problems) -> Cells | None:
-    if isinstance(source, pd.DataFrame):
-        own = source.rename(columns=key)
-        headings = dict(zip(own.columns, map(str, source.columns), strict=True))
-        sheet = Sheet(
-            name,
-            own.loc[:, ~own.columns.duplicated()].set_axis(range(1, len(own) + 1)),
-            headings,
-            0,
-            [],
-        )
-    else:
-        try:
-            known = _KNOWN_KEYS | set(map(key, columns.values()))
-            sheet = read_sheet(name, source, known, lambda keys: _EXPORT_KEYS if _is_export(keys) else keys)
-        except YnatError as error:
-            problems.add(name, f"the file {error}")
-            return None
-        except (OSError, UnicodeError, zipfile.BadZipFile, zlib.error) as error:
-            problems.add(name, f"the file can't be read ({getattr(error, 'strerror', error)}). Save or copy it again.")
-            return None
-    if sheet.cells.empty:
-        problems.add(sheet.name, "the file is empty below its header. It needs one row a trial.")
-        return None
-    return Cells(sheet, problems)
+def _read_batch(files: list[tuple[str, File]], columns: Mapping[str, str], has_design: bool) -> Tables:
+    tables = Tables(columns, has_design)
+    for name, file in files:
+        tables.add_file(name, file)
+    return tables
 
 
-def _is_export(keys: list[str]) -> bool:
-    return "senderid" in keys or {"sender", "movestrial"} <= set(keys)
+def _refuse_nothing(tables: Tables) -> None:
+    if not tables.problems.found:
+        for name, reason in (tables.skipped or {"the data": "it is empty"}).items():
+            tables.problems.add(name, f"{reason}. A table needs columns such as block and trial, and one row a trial.")
+    tables.problems.raise_any()
 
 
-def _read_any(
-    cells: Cells, columns: Mapping[str, str], design: pd.DataFrame | None, papers: Callable[[], pd.DataFrame]
-) -> pd.DataFrame | None:
-    keys = list(cells.sheet.headings)
-    is_export = _is_export(keys)
-    if is_export or (key(columns.get("sequence", "sequence")) not in keys and {"movestrial", "blockn"} & set(keys)):
-        trials = authors.read_export(cells, Path(cells.sheet.name).stem) if is_export else authors.read_cleaned(cells)
-        if trials is None:
-            return None
-        trials = with_design(cells, trials, papers() if design is None else design)
-        return authors.check_export(cells, trials) if is_export else check_pairing(cells, trials)
-    needed = [*TRIAL_COLUMNS, *(DESIGN_COLUMNS if design is None else ()), *columns]
-    remedy = "Rename a column, or map it with --column OURS=YOURS. --design can supply goal, bonus, grid and default."
-    if len(keys) == 1:
-        remedy = "Everything is in one column. Use the original file, or split the text into columns."
-    complete = require(cells, dict.fromkeys(columns.get(name, name) for name in needed), remedy)
-    trials = read_table(cells, columns)
-    if not complete:  # without participants, every trial would seem duplicated
-        return trials if "participant" in trials else None
-    return trials if design is None else check_pairing(cells, with_design(cells, trials, design))
+def _skipped(skipped: Mapping[str, str]) -> list[Note]:
+    by_reason = defaultdict(list)
+    for name, reason in skipped.items():
+        by_reason[reason].append(name)
+    notes = []
+    for reason, names in by_reason.items():
+        public = "" if reason == OWN_OUTPUT else "Some files or sheets held no new trials, and were skipped."
+        notes.append(Note(f"Skipped, because {reason}: {', '.join(names)}", public))
+    return notes
 
 
-def _finish(parts: dict[str, pd.DataFrame], problems: Problems) -> pd.DataFrame:
-    if parts:
-        table = pd.concat(parts, names=["file", "row"])
-        check_rows(table, problems)
+def _joined(parts: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(parts, names=["file", "row"])
+
+
+def _in_order(table: pd.DataFrame, problems: Problems) -> pd.DataFrame:
+    """The table with its final types, rows and columns, if it has no problem."""
+    check_rows(table, problems)
     problems.raise_any()
     if "bonus_value" in table:
         table["bonus_value"] = table["bonus_value"].fillna(task.BONUS_VALUE)
+    if "simulated" in table:
+        marks = table.pop("simulated").fillna(0).astype(int)
+        table = table.assign(simulated=marks) if marks.any() else table
     table = table.drop(columns=[name for name in OPTIONAL_COLUMNS if name in table and table[name].isna().all()])
     table = table.astype(dict.fromkeys(("block", "trial", "goal", "bonus"), int))
     table["grid"] = pd.Categorical(table["grid"], sorted(table["grid"].unique()))
@@ -175,7 +191,7 @@ def _finish(parts: dict[str, pd.DataFrame], problems: Problems) -> pd.DataFrame:
         order = order.assign(person=pd.Categorical(table["participant"], people).codes)[["person", "block", "trial"]]
     rows = order.reset_index(drop=True).sort_values(list(order)).index
     ours = [name for name in COLUMNS if name in table]
-    return table.iloc[rows][ours + [name for name in table if name not in ours]].reset_index(drop=True)
+    return table.iloc[rows][ours + [name for name in table if name not in ours]]
 
 
 def _natural(name: str) -> tuple[str, str]:

@@ -8,18 +8,19 @@ from ynat import task
 from ynat.data import cells as parse
 from ynat.data.cells import Cells
 from ynat.data.sheet import key
+from ynat.models import MODELS
 
-TRIAL_COLUMNS = ("participant", "block", "trial", "sequence")
-DESIGN_COLUMNS = ("goal", "bonus", "grid", "default")
-OPTIONAL_COLUMNS = ("bonus_value", "points", "reward", "rt_ms")
-COLUMNS = ("participant", "block", "trial", *DESIGN_COLUMNS, "sequence", *OPTIONAL_COLUMNS)
+OPTIONAL_COLUMNS = ("bonus_value", "points", "reward", "rt_ms", "simulated")
+COLUMNS = ("participant", "block", "trial", "goal", "bonus", "grid", "default", "sequence", *OPTIONAL_COLUMNS)
+# Version 1 of the format marks simulated agents only by columns of their true parameters.
+_PAPERS_TRUTHS = {f"true_{name}" for model in MODELS.values() for name in model.priors}
 
 _READERS: dict[str, Callable[[Cells, str], pd.Series]] = {
     "participant": Cells.participants,
     "block": lambda cells, name: cells.numbers(name, whole=True, required=True),
     "trial": lambda cells, name: cells.numbers(name, whole=True, required=True),
     "goal": lambda cells, name: cells.numbers(name, whole=True, required=True),
-    "bonus": lambda cells, name: cells.parsed(name, parse.flag).astype(float),
+    "bonus": lambda cells, name: cells.parsed(name, parse.bonus).astype(float),
     "grid": lambda cells, name: cells.parsed(name, parse.grid, categories=True),
     "default": lambda cells, name: cells.parsed(name, parse.default),
     "sequence": lambda cells, name: cells.parsed(name, parse.sequence),
@@ -27,13 +28,16 @@ _READERS: dict[str, Callable[[Cells, str], pd.Series]] = {
     "points": Cells.numbers,
     "reward": Cells.numbers,
     "rt_ms": lambda cells, name: cells.numbers(name, least=0),
+    "simulated": lambda cells, name: cells.parsed(name, parse.simulated).astype(float),
 }
 
 
 def require(cells: Cells, names: Iterable[str], remedy: str) -> bool:
     if missing := [name for name in names if key(name) not in cells]:
         found = ", ".join(heading[:40] for heading in list(cells.sheet.headings.values())[:50])
-        message = f"missing column{'s' * (len(missing) > 1)} {', '.join(missing)}. Found: {found}. {remedy}"
+        message = (
+            f"missing {'column' if len(missing) == 1 else 'columns'} {', '.join(missing)}. Found: {found}. {remedy}"
+        )
         cells.problems.add(cells.sheet.name, message, [cells.sheet.header_row])
     return not missing
 
@@ -46,10 +50,15 @@ def read_table(cells: Cells, columns: Mapping[str, str]) -> pd.DataFrame:
     table = {name: _READERS[name](cells, own) for name, own in present.items()}
     for own, heading in cells.sheet.headings.items():
         if own not in present.values():
-            table[f"{heading}_original" if own in map(key, COLUMNS) else heading] = cells.extra(own)
+            table[f"{heading}_original" if own in map(key, COLUMNS) else heading] = cells.own(own)
     if "sequence" in table:
         rows = table["sequence"].index.intersection(cells.sheet.short_rows)
         cut = rows[table["sequence"][rows].str.len() < task.LENGTH]
         message = "the row is cut short, so it can't be told from a time-out. Give it as many cells as the header."
         cells.report(present["sequence"], cut, message)
-    return pd.DataFrame(table, index=cells.sheet.cells.index)
+    trials = pd.DataFrame(table, index=cells.sheet.cells.index)
+    truths = [name for name in trials if name.lower().startswith("true_")]
+    if truths and "participant" in trials and "simulated" not in trials:
+        papers = trials[[name for name in truths if name.lower() in _PAPERS_TRUTHS]]
+        trials["simulated"] = papers.notna().any(axis=1) | trials["participant"].astype("str").str.fullmatch(r"sim\d+")
+    return trials

@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 
 from ynat import task
-from ynat.cache import cache_dir, fingerprint
 from ynat.design import MAX_DAS_SUM, generate_design
 from ynat.errors import YnatError
 from ynat.experiment.rules import RULES, WEB, blocks_of
-from ynat.files import replacing, sha256
-from ynat.publish import publish
+from ynat.runtime.cache import cache_dir, fingerprint
+from ynat.runtime.files import replacing, sha256
+from ynat.runtime.publish import Destination
 
 JSPSYCH = "jspsych@8.3.0"
 JSPSYCH_SHA256 = "cf45b01d6e821e5ec12aac714dfda0f2db9d5a49517eb90bc556edf0ffab9cd5"
@@ -35,7 +35,8 @@ def export(design: pd.DataFrame, out: Path) -> list[Path]:
         made["plan.js"] = f"// Written by `ynat task`.\nconst PLAN = {json.dumps(plan)};\n".encode()
         for name, content in made.items():
             (Path(scratch) / name).write_bytes(content)
-        kept = publish({name: WEB / name for name in OWN_FILES} | {name: Path(scratch) / name for name in made}, out)
+        files = {name: WEB / name for name in OWN_FILES} | {name: Path(scratch) / name for name in made}
+        kept = Destination(out, tuple(files)).publish(files)
     if not (out / "text.js").exists():
         shutil.copyfile(WEB / "text.js", out / "text.js")
     return kept
@@ -58,14 +59,14 @@ def _warm_up(blocks: list[list[dict]]) -> dict[str, list]:
 
 def _jspsych() -> Path:
     path = cache_dir() / f"{JSPSYCH.replace('@', '-')}.tgz"
-    if not path.exists():
+    if not (path.exists() and sha256(path) == JSPSYCH_SHA256):
         if not (npm := shutil.which("npm")):
             raise YnatError("jsPsych is fetched with npm, which was not found. Install Node.js, and run this again.")
         with tempfile.TemporaryDirectory() as folder, replacing(path) as partial:
-            command = [npm, "pack", JSPSYCH, "--silent", "--fetch-retries=0"]
+            command = [npm, "pack", JSPSYCH, "--silent", "--fetch-retries=1", "--fetch-retry-mintimeout=1000"]
             if subprocess.run(command, cwd=folder, capture_output=True, check=False).returncode:
                 raise YnatError(f"npm could not fetch {JSPSYCH}. Connect to the internet once, and run this again.")
+            if sha256(Path(folder) / path.name) != JSPSYCH_SHA256:
+                raise YnatError(f"The {JSPSYCH} that npm fetched has the wrong SHA-256 hash, and was discarded.")
             shutil.copyfile(Path(folder) / path.name, partial)
-    if sha256(path) != JSPSYCH_SHA256:
-        raise YnatError(f"{path} has the wrong SHA-256 hash. Delete it, and it is fetched again.")
     return path

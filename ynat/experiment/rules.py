@@ -29,7 +29,7 @@ RULES = {
     "responseMs": 6000,
     "practiceResponseMs": 10_000,
     "feedbackMs": 4000,
-    "columns": COLUMNS,
+    "columns": [name for name in COLUMNS if name != "simulated"],
 }
 
 

@@ -8,7 +8,7 @@ import warnings
 
 from filelock import FileLock
 
-from ynat.cache import cache_dir
+from ynat.runtime.cache import cache_dir
 
 cache_dir().mkdir(parents=True, exist_ok=True)
 with FileLock(cache_dir() / "arviz.lock"), warnings.catch_warnings():

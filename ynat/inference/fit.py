@@ -1,19 +1,18 @@
 """Fit a model to every participant of a trial table."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from ynat.choices import Choices, choices_of
 from ynat.data.read import read_trials
 from ynat.errors import ConvergenceWarning, YnatError, unknown
-from ynat.files import replacing
 from ynat.inference.ensemble import fit_ensemble
 from ynat.inference.lattice import MAX_PARAMETERS, fit_lattice
 from ynat.inference.likelihood import Likelihood
@@ -21,8 +20,8 @@ from ynat.inference.posterior import CHAINS, DRAWS, Posterior
 from ynat.inference.psis import MAX_PARETO_K, psis_loo
 from ynat.model import Model
 from ynat.models import as_model
-from ynat.parallel import parallel_map, stream
-from ynat.progress import tracker
+from ynat.runtime.parallel import parallel_map, stream
+from ynat.runtime.progress import tracker
 
 if TYPE_CHECKING:
     import arviz
@@ -77,6 +76,11 @@ class Fit:
         """Posterior means: one row a participant, one column a parameter."""
         columns = {f"{name}_mean": name for name in self.model.priors}
         return self.summary.set_index("participant")[list(columns)].rename(columns=columns)
+
+    @property
+    def unconverged(self) -> list[str]:
+        """The participants whose posterior failed its checks."""
+        return [participant for participant, posterior in self.posteriors.items() if posterior.trouble]
 
     @cached_property
     def pointwise(self) -> pd.DataFrame:
@@ -156,10 +160,14 @@ def fit(
         raise YnatError(f"The lattice takes up to {MAX_PARAMETERS} parameters. Use method='ensemble'.")
     everyone = choices_of(read_trials(trials))
     active, label = [choices for choices in everyone if len(choices.chosen)], f"Fitting {model.name}"
-    job = partial(_fit_one, model=model, method=method, seed=seed, loo=loo)
-    if method == "nuts":  # the chains already use the cores
-        posteriors = list(tracker.get()(map(job, active), len(active), label))
+    if method == "nuts" and active:  # the chains already use the cores
+        from ynat.inference.nuts import compiled_for, fit_nuts
+
+        job = partial(_fit_one, partial(fit_nuts, compiled_for(Likelihood(model, active[0]))), model, seed, loo)
+        with threadpool_limits(1):
+            posteriors = list(tracker.get()(map(job, active), len(active), label))
     else:
+        job = partial(_fit_one, fit_ensemble if method == "ensemble" else _by_lattice, model, seed, loo)
         quick = len(active) < (WORTH_PROCESSES if method == "lattice" else 10)
         posteriors = parallel_map(job, active, label, threads=quick)
     result = Fit(
@@ -174,15 +182,16 @@ def fit(
     return result
 
 
-def save_draws(result: Fit, folder: Path) -> None:
-    with replacing(folder / f"draws_{result.model.name}.nc") as partial:
-        result.to_arviz().to_netcdf(str(partial))
+def netcdf(draws: "arviz.InferenceData") -> bytes:
+    """A file for `arviz.from_netcdf`. It is made in memory, because HDF5 crashes Python on a full disk."""
+    return bytes(draws.to_datatree().to_netcdf(engine="h5netcdf"))
 
 
-def complaints(result: Fit) -> list[str]:
+def complaints(result: Fit, quote: Callable[[str], str] = str) -> list[str]:
+    """Why a fit can't be trusted. IDs pass through `quote`."""
     summary, found = result.summary, []
     if len(failed := summary[~summary["converged"]]):
-        listed = "; ".join(f"{row.participant} ({row.trouble})" for row in failed.head(10).itertuples())
+        listed = "; ".join(f"{quote(row.participant)} ({row.trouble})" for row in failed.head(10).itertuples())
         found.append(f"{result.model.name} has no converged fit for {len(failed)} of {len(summary)}: {listed}.")
     if "high_pareto_k" in summary and (affected := int((summary["high_pareto_k"] > 0).sum())):
         found.append(
@@ -192,15 +201,12 @@ def complaints(result: Fit) -> list[str]:
     return found
 
 
-def _fit_one(choices: Choices, model: Model, method: str, seed: int, loo: bool) -> Posterior:
-    likelihood, rng = Likelihood(model, choices), stream(seed, model.name, choices.participant)
-    if method == "lattice":
-        return fit_lattice(likelihood, loo)
-    if method == "ensemble":
-        return fit_ensemble(likelihood, loo, rng)
-    from ynat.inference.nuts import fit_nuts
+def _fit_one(engine: Callable[..., Posterior], model: Model, seed: int, loo: bool, choices: Choices) -> Posterior:
+    return engine(Likelihood(model, choices), loo, stream(seed, model.name, choices.participant))
 
-    return fit_nuts(likelihood, loo, rng)
+
+def _by_lattice(likelihood: Likelihood, loo: bool, rng: np.random.Generator) -> Posterior:
+    return fit_lattice(likelihood, loo)
 
 
 def _psis(single: Fit, draws: int) -> dict[str, np.ndarray]:

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ynat.cache import fingerprint
 from ynat.inference import symbolic
 from ynat.inference.arviz import az
 from ynat.inference.likelihood import Likelihood
 from ynat.inference.posterior import CHAINS, DRAWS, Posterior
 from ynat.inference.psis import MAX_PARETO_K, psis_loo
-from ynat.parallel import workers
+from ynat.models import recipe
+from ynat.runtime.parallel import workers
 
 # isort: split
 # These import ArviZ too, so they come after the safe import of it.
@@ -21,8 +21,6 @@ import pymc as pm
 
 TUNE = 1000
 MAX_R_HAT, LEAST_ESS = 1.01, 400
-
-_compiled: dict[str, Any] = {}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,11 +69,20 @@ def diagnose(trace: az.InferenceData, names: list[str]) -> tuple[dict[str, float
     return found, [fault for fault, present in faults.items() if present]
 
 
-def fit_nuts(likelihood: Likelihood, loo: bool, rng: np.random.Generator) -> ChainPosterior:
-    key = fingerprint(likelihood.model)  # compile for the first participant only
-    if key not in _compiled:
-        _compiled[key] = compile_model(pymc_model(likelihood))
-    compiled, data = _compiled[key], symbolic.arrays(likelihood)
+_papers_models: dict[str, Any] = {}
+
+
+def compiled_for(likelihood: Likelihood) -> Any:
+    """The compiled model, which takes any participant's data. The paper's are compiled once a process."""
+    if (key := recipe(likelihood.model)) is None:
+        return compile_model(pymc_model(likelihood))
+    if key not in _papers_models:
+        _papers_models[key] = compile_model(pymc_model(likelihood))
+    return _papers_models[key]
+
+
+def fit_nuts(compiled: Any, likelihood: Likelihood, loo: bool, rng: np.random.Generator) -> ChainPosterior:
+    data = symbolic.arrays(likelihood)
     trace = sample(compiled.with_data(**{name: data[name] for name in data.keys() & compiled.shared_data.keys()}), rng)
     names = list(likelihood.model.priors)
     chains = {name: trace["posterior"][name].to_numpy() for name in names}

@@ -17,6 +17,8 @@ def psis_loo(
     from ynat.inference.arviz import az
 
     log_p = likelihood.pointwise(draws)
+    if not draws:  # without parameters nothing is learned from a trial, so leaving it out changes nothing
+        return log_p[:, 0], np.exp(log_p[:, 0]), np.zeros(len(log_p))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)  # overflow where k is huge, which k itself reports
         log_weights, pareto_k = az.psislw(-log_p, efficiency)

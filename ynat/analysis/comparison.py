@@ -1,12 +1,13 @@
 """Compare fitted models by their leave-one-out predictions."""
 
+import warnings
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from ynat.errors import YnatError
+from ynat.errors import ConvergenceWarning, YnatError
 
 if TYPE_CHECKING:
     from ynat.inference.fit import Fit
@@ -19,14 +20,25 @@ def compare(fits: Iterable["Fit"]) -> pd.DataFrame:
 
     `se` and `dse` treat trials as independent, as the paper does. `dse_participants` is the standard
     error of `dlooic` across participants. `best` counts those whose lowest LOOIC is the model's.
+    `unconverged` counts the participants whose fit failed its checks. With any, `converged` is False
+    and the model's place in the table can't be trusted.
     """
     fits = list(fits) if isinstance(fits, Iterable) else [fits]
     if len({fit.model.name for fit in fits}) != len(fits) or not fits:
         raise YnatError("Give one or more fits, of models with different names.")
     table = compare_pointwise({fit.model.name: fit.pointwise for fit in fits})
     evidence = {fit.model.name: fit.summary["log_evidence"].sum(min_count=1) for fit in fits}
-    method = {fit.model.name: fit.summary["loo_method"].dropna().iloc[0] for fit in fits}
-    return table.assign(log_evidence=pd.Series(evidence), loo_method=pd.Series(method))
+    method = pd.Series({fit.model.name: fit.summary["loo_method"].dropna().iloc[0] for fit in fits})
+    failed = pd.Series({fit.model.name: len(fit.unconverged) for fit in fits})
+    if failed.any():
+        message = f"This ranking can't be trusted: fits of {', '.join(failed.index[failed > 0])} did not converge."
+        warnings.warn(message, ConvergenceWarning, stacklevel=2)
+    return table.assign(
+        log_evidence=pd.Series(evidence),
+        loo_method=method.mask(failed > 0, "not converged"),
+        converged=failed == 0,
+        unconverged=failed,
+    )
 
 
 def compare_pointwise(pointwise: Mapping[str, pd.DataFrame]) -> pd.DataFrame:

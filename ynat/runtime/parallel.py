@@ -3,6 +3,7 @@
 import os
 import zlib
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TypeVar
 
 import joblib
@@ -10,7 +11,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ynat.errors import YnatError
-from ynat.progress import tracker
+from ynat.runtime.progress import tracker
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -30,9 +31,16 @@ def parallel_map(
     on_cluster = "dask" in type(joblib.parallel.get_active_backend()[0]).__module__
     jobs = -1 if on_cluster else max(1, min(workers(), len(items)))
     run = joblib.Parallel(jobs, prefer="threads" if threads else "processes", return_as="generator")
+    task = function if threads else partial(_on_one_core, function)
     # One BLAS thread each: more only compete, and they would change the order of sums.
     with threadpool_limits(1):
-        return list(tracker.get()(run(map(joblib.delayed(function), items)), len(items), label))
+        return list(tracker.get()(run(map(joblib.delayed(task), items)), len(items), label))
+
+
+def _on_one_core(function: Callable[[Item], Result], item: Item) -> Result:
+    """A worker process does not inherit the caller's limit."""
+    with threadpool_limits(1):
+        return function(item)
 
 
 def stream(seed: int, *labels: object) -> np.random.Generator:

@@ -1,19 +1,19 @@
-"""The parameters of a run of the book. Every notebook's `parameters` cell has these names."""
+"""The settings of a run, which all of its chapters share."""
 
 import re
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from ynat.data.exclusion import MAX_SHARE, MIN_TRIALS
+from ynat.data.read import doubts_named
 from ynat.errors import YnatError, unknown
 from ynat.model import Model
 from ynat.models import MODELS, as_model
 from ynat.priors import Prior, parse_prior
 
-# The parts of the book, by the start of their captions in the table of contents.
+# The parts of the book, by their captions in the table of contents.
 PARTS = {
     "replication": "The replication",
     "beyond": "Beyond the paper",
@@ -21,6 +21,8 @@ PARTS = {
     "course": "The course",
 }
 PATHS = ("data", "design", "planned_design")
+# These leave the participants' own results as the paper's settings give them.
+_INCIDENTAL = {"seed", "quick", "parts", "group", "planned_design", "show_ids", "accept", "chapter_parameters"}
 
 
 class Settings(BaseModel):
@@ -29,6 +31,8 @@ class Settings(BaseModel):
     data: str = "paper"
     design: str = ""
     columns: dict[str, str] = {}
+    accept: str = ""
+    show_ids: bool = False
     quick: bool = False
     parts: str = ",".join(PARTS)
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
@@ -39,13 +43,13 @@ class Settings(BaseModel):
     sampler: Literal["auto", "lattice", "ensemble", "nuts"] = "auto"
     group: str = ""
     planned_design: str = ""
+    chapter_parameters: dict[str, int | float] = {}
 
     @classmethod
-    def checked(cls, values: Mapping[str, Any]) -> "Settings":
-        for name in (name for name in values if name not in cls.model_fields):
-            raise unknown("parameter", name, cls.model_fields)
+    def of(cls, values: Mapping[str, Any]) -> "Settings":
+        """The settings among `values`. Other names are passed over."""
         try:
-            return cls(**values)
+            return cls(**{name: values[name] for name in cls.model_fields if name in values})
         except ValidationError as error:
             faults = [
                 f"Parameter {fault['loc'][0]} can't be {fault['input']!r}: {fault['msg'].removeprefix('Value error, ')}"
@@ -62,22 +66,34 @@ class Settings(BaseModel):
     @field_validator("parts")
     @classmethod
     def _known_parts(cls, text: str) -> str:
-        for name in (name for name in text.split(",") if name not in PARTS):
-            raise unknown("part", name, PARTS)
+        for name in text.split(","):
+            if name not in PARTS:
+                raise unknown("part", name, PARTS)
         return ",".join(name for name in PARTS if name in ("replication", *text.split(",")))
+
+    @field_validator("accept")
+    @classmethod
+    def _known_doubts(cls, text: str) -> str:
+        return ",".join(sorted(doubts_named(text)))
 
     @field_validator("priors")
     @classmethod
     def _readable_priors(cls, text: str) -> str:
         return "; ".join(f"{name}={prior}" for name, prior in _priors(text).items())
 
+    @property
+    def departures(self) -> list[str]:
+        """The settings in which this run's analysis differs from the paper's."""
+        return list(self.model_dump(exclude_defaults=True, exclude=_INCIDENTAL))
+
+    @property
+    def is_default(self) -> bool:
+        """Whether the replication's chapters give exactly the results that their interpretation was written about."""
+        return not (self.departures or self.seed or self.quick or self.chapter_parameters)
+
     def model(self, model: Model | str) -> Model:
         """A model under this run's priors."""
         return as_model(model).with_priors(**_priors(self.priors))
-
-    def without_paths(self) -> "Settings":
-        """For showing: a file's name, but not where it is kept."""
-        return self.model_copy(update={name: Path(getattr(self, name)).name for name in PATHS})
 
 
 def _priors(text: str) -> dict[str, Prior]:

@@ -1,0 +1,1 @@
+"""Methods that scripts and chapters share: tables in, tables out."""

@@ -1,0 +1,62 @@
+"""The columns that a researcher adds to the trial table: groups, scores and remarks."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from ynat.data.numbers import Notation
+from ynat.data.problems import Note, Problems, quoted, some_of
+from ynat.data.sheet import as_text, key
+from ynat.data.table import COLUMNS
+from ynat.errors import YnatError, unknown
+
+MAX_NUMBERED_GROUPS = 5  # a numeric column with more different values is a score
+
+
+def harmonised(trials: pd.DataFrame, problems: Problems) -> pd.DataFrame:
+    """One spelling for each label, and one type for each column, across all files."""
+    for name in trials.columns.difference(COLUMNS):
+        kind = pd.api.types.infer_dtype(trials[name])
+        if kind not in ("string", "mixed", "mixed-integer"):
+            continue
+        labels = trials[name] if kind == "string" else trials[name].map(as_text, "ignore")
+        spellings = labels.value_counts().index.to_series()  # the commonest first
+        usual = spellings.groupby(spellings.str.casefold().to_numpy()).transform("first")
+        if len(changed := spellings[usual != spellings]) and "case" not in problems.accepted:
+            labels = labels.map(usual)
+            text = f"Column {name}: {some_of(changed)} read as {some_of(usual[changed])}."
+            problems.notes.append(Note(f"{text} If letter case matters there, add --accept case."))
+        if words := _words_among_scores(spellings):
+            problems.notes.append(Note(f"Column {name} is text, because it holds {some_of(words)} among numbers."))
+        trials[name] = labels.astype("str")
+    return trials
+
+
+def group_of(trials: pd.DataFrame, column: str) -> pd.Series:
+    """Each participant's value in one of their own columns: a score as a number, a group as text."""
+    own = {key(name): name for name in trials if name not in COLUMNS}
+    if key(column) not in own:
+        raise unknown("group column", column, own.values() or ["(the data has no columns of its own)"])
+    by_person = trials.groupby("participant")[own[key(column)]]
+    if len(varying := by_person.nunique().loc[lambda count: count > 1]):
+        raise YnatError(f"The group column changes within participant {quoted(varying.index[0])}. Give each one value.")
+    values = by_person.first()
+    if pd.api.types.is_numeric_dtype(values) and values.nunique() > MAX_NUMBERED_GROUPS:
+        return values
+    labels = values.map(as_text, "ignore").astype("str")
+    if words := _words_among_scores(labels.dropna().unique()):
+        raise YnatError(
+            f"Column {values.name} holds {some_of(words)} among numbers, so it is neither a score nor a set of groups. "
+            "Correct that, or leave the cell empty if the value is missing."
+        )
+    return labels
+
+
+def _words_among_scores(labels: Iterable[str]) -> list[str]:
+    """The labels that are not numbers, if the others look like scores and not like numbered groups."""
+    texts = np.array(list(labels), object)
+    values = Notation().read(texts)
+    numbers, words = values[~np.isnan(values)], texts[np.isnan(values)].tolist()
+    are_scores = len(numbers) > MAX_NUMBERED_GROUPS or (numbers % 1 != 0).any()
+    return words if are_scores and len(numbers) >= len(words) else []

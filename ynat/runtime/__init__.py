@@ -1,0 +1,1 @@
+"""Caching, workers, progress and safe writing. Nothing here knows of the task."""
