@@ -26,7 +26,6 @@ sphinx:
        sphinx_comments, sphinx_book_theme, sphinxcontrib.bibtex, sphinx-mathjax-offline]
     bibtex_default_style: plain
     bibtex_reference_style: author_year
-    numfig: false  # figures go by the paper's numbers
     html_context: {default_mode: auto}
     html_show_copyright: false
     myst_heading_anchors: 3

@@ -79,3 +79,10 @@ def browser():
         yield playwright.chromium.launch(
             executable_path=path, args=["--disable-background-networking", "--disable-quic"]
         )
+
+
+@pytest.fixture(scope="session")
+def papers(real, tmp_path_factory):
+    from books import Book
+
+    return Book(tmp_path_factory.mktemp("paper"), "paper")

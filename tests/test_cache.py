@@ -14,7 +14,9 @@ from ynat.runtime.cache import Cache, cache_dir
 from ynat.runtime.files import write_table
 
 
-@pytest.mark.parametrize("damage", [lambda kept: b"", lambda kept: kept[:-5], lambda kept: kept.replace(b"one", b"two")])
+@pytest.mark.parametrize(
+    "damage", [lambda kept: b"", lambda kept: kept[:-5], lambda kept: kept.replace(b"one", b"two")]
+)
 def test_a_damaged_entry_is_computed_again(tmp_path, damage):
     cache = Cache(tmp_path)
     assert [cache.remember("key", lambda value=value: value) for value in ("one", "never")] == ["one", "one"]
@@ -33,12 +35,14 @@ def test_pruning_removes_what_the_first_release_kept_and_clearing_removes_all(tm
     shared, private = Cache(cache_dir()), Cache(tmp_path / "out" / ".ynat" / "private")
     for cache in (shared, private):
         cache.remember("key", lambda: "kept")
-    (old := shared.folder / "results" / "0a1b.pickle").write_text("someone@example.org")
+    (old := shared.folder / "results" / f"{'0a' * 32}.pickle").write_text("someone@example.org")
+    (thesis := shared.folder / "results" / "thesis.csv").touch()
     shared.prune()
     assert not old.exists()
     assert shared.remember("key", lambda: "anew") == "kept"
     ynat_command("clear-cache", "--out", tmp_path / "out")
     assert [cache.remember("key", lambda: "anew") for cache in (shared, private)] == ["anew", "anew"]
+    assert thesis.exists()
 
 
 def test_changed_data_priors_or_terms_change_the_fit(trials, tmp_path):
@@ -59,9 +63,14 @@ def test_changed_data_priors_or_terms_change_the_fit(trials, tmp_path):
 
 
 def chapter(folder, prose, code):
-    header = "---\njupytext: {text_representation: {format_name: myst}}\nkernelspec: {name: python3, display_name: P}\n---"
+    header = (
+        "---\njupytext: {text_representation: {format_name: myst}}\nkernelspec: {name: python3, display_name: P}\n---"
+    )
     opening = "from ynat.book.chapter import open_study\nstudy = open_study(globals())"
-    cells = [f"```{{code-cell}} ipython3\n{each}\n```" for each in (":tags: [parameters]\n\nseed = 0\nsize = 3", opening, code)]
+    cells = [
+        f"```{{code-cell}} ipython3\n{each}\n```"
+        for each in (":tags: [parameters]\n\nseed = 0\nsize = 3", opening, code)
+    ]
     (folder / "mine.md").write_text("\n\n".join([header, "# My chapter", *cells[:2], prose, cells[2]]) + "\n")
     return Document("mine", folder / "mine.md", "replication")
 
@@ -103,11 +112,14 @@ def test_a_failing_cell_names_its_chapter(tmp_path):
 
 
 def test_a_section_whose_need_is_not_met_becomes_a_note_on_the_page_and_stays_in_the_download(tmp_path):
-    prose = '+++ {"tags": ["authors-data"]}\n\nTheirs is {eval}`size`.\n\n+++ {"if": "size > 5", "needs": "a large size"}\n\n(big)=\n## Big\n\nWhy.'
+    prose = '+++ {"tags": ["authors-data"]}\n\nTheirs is {eval}`size`.\n\n'
+    prose += '+++ {"if": "size > 5", "needs": "a large size"}\n\n(big)=\n## Big\n\nWhy.'
     document, settings = chapter(tmp_path, prose, "1 / 0"), Settings(data="simulated")
     notebook = run(tmp_path, prose, "1 / 0")
     assert record_of(notebook)["failed"] == {"size > 5": "a large size"}
-    page, download = ("\n".join(cell.source for cell in each(document, notebook, settings).cells) for each in (as_page, as_download))
+    page, download = (
+        "\n".join(cell.source for cell in each(document, notebook, settings).cells) for each in (as_page, as_download)
+    )
     assert page.endswith("(big)=\n## Big\n\n> **Left out.** This needs a large size, which this run does not have.")
     assert download.endswith("## Big\n\nWhy.\n# Runs only if size > 5  # a large size\n1 / 0")
     assert "Theirs" not in page + download

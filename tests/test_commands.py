@@ -1,9 +1,9 @@
 import ast
 import os
-import time
-from importlib.metadata import version
 import subprocess
 import sys
+import time
+from importlib.metadata import version
 from pathlib import Path
 
 import pandas as pd

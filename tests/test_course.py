@@ -1,9 +1,9 @@
 import matplotlib
 import pytest
-from ynat.book.documents import documents
 
 import ynat
 from ynat.book import lessons
+from ynat.book.documents import documents
 
 
 @pytest.mark.parametrize("data", ["paper", "simulated"])

@@ -36,11 +36,27 @@ def copied(table):
 
 ONE, ALL = "participant == 's3'", "block > 0"
 FAULTS = {
-    "one person's grids by column": ("points", "'s3'", lambda t: changed(t, ONE, grid=lambda t: t.grid.map(transposed))),
-    "one block's grid by column": ("points", "'s1'", lambda t: changed(t, "block == 2", grid=lambda t: t.grid.map(transposed))),
-    "grids by column, and no points": ("reward", "'s3'", lambda t: changed(t.drop(columns="points"), ONE, grid=lambda t: t.grid.map(transposed))),
+    "one person's grids by column": (
+        "points",
+        "'s3'",
+        lambda t: changed(t, ONE, grid=lambda t: t.grid.map(transposed)),
+    ),
+    "one block's grid by column": (
+        "points",
+        "'s1'",
+        lambda t: changed(t, "block == 2", grid=lambda t: t.grid.map(transposed)),
+    ),
+    "grids by column, and no points": (
+        "reward",
+        "'s3'",
+        lambda t: changed(t.drop(columns="points"), ONE, grid=lambda t: t.grid.map(transposed)),
+    ),
     "goals one trial late": ("reward", "'s3'", lambda t: changed(t, ONE, goal=lambda t: np.roll(t.goal, 1))),
-    "goals late, and no points": ("reward", "'s1'", lambda t: changed(t.drop(columns="points"), ALL, goal=lambda t: np.roll(t.goal, 1))),
+    "goals late, and no points": (
+        "reward",
+        "'s1'",
+        lambda t: changed(t.drop(columns="points"), ALL, goal=lambda t: np.roll(t.goal, 1)),
+    ),
     "goals of the wrong sign": ("reward", "'s3'", lambda t: changed(t, ONE, goal=lambda t: -t.goal)),
     "one person never paid": ("reward", "'s3'", lambda t: changed(t, ONE, reward=lambda t: 0)),
     "bonus inverted": ("bonus", "outside bonus blocks", lambda t: t.assign(bonus=1 - t.bonus)),
@@ -50,12 +66,20 @@ FAULTS = {
     "a running total": ("values", "running total", lambda t: t.assign(reward=t.reward.cumsum())),
     "one person in seconds": ("rt", "'s3'", lambda t: changed(t, ONE, rt_ms=lambda t: t.rt_ms / 1000)),
     "one person in microseconds": ("rt", "'s3'", lambda t: changed(t, ONE, rt_ms=lambda t: t.rt_ms * 1000)),
+    "one person in centiseconds": ("rt", "'s3'", lambda t: changed(t, ONE, rt_ms=lambda t: t.rt_ms / 10)),
+    "the DAS logged as empty": ("values", "time-out paid", lambda t: t.replace({"sequence": {"LDDL": ""}})),
+    "bonus marks paid trials": ("bonus", "only on DAS", lambda t: t.assign(bonus=(t.reward > 100).astype(int))),
+    "a copy that lost its outcomes": ("copies", "repeats", lambda t: pd.concat([t, copied(t).iloc[-120:, :8]])),
     "a copy": ("copies", "'s2' repeats 'again'", copied),
     "a copy with no outcomes": ("copies", "'s2' repeats 'again'", lambda t: copied(t).iloc[:, :8]),
     "a copy that stops early": ("copies", "'s2' repeats 'again'", lambda t: copied(t).iloc[:-50]),
-    "an ID in capitals halfway": ("case", "'S3', 's3'", lambda t: changed(t, f"{ONE} and block > 3", participant=lambda t: "S3")),
+    "an ID in capitals halfway": (
+        "case",
+        "'S3', 's3'",
+        lambda t: changed(t, f"{ONE} and block > 3", participant=lambda t: "S3"),
+    ),
     "an agent among people": ("mixed", "'sim1'", lambda t: pd.concat([t, ynat.simulate("EVPM", 1, design=DESIGN)])),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("fault", FAULTS)
@@ -63,11 +87,15 @@ def test_a_fault_is_refused_in_a_file_and_in_a_table_until_it_is_accepted(clean,
     doubt, named, damage = FAULTS[fault]
     table = damage(clean)
     table.to_csv(tmp_path / "a.csv", index=False)
-    for read in (lambda: ynat.read_trials(tmp_path / "a.csv"), lambda: ynat.read_trials(table), lambda: ynat.fit(table)):
+    for read in (
+        lambda: ynat.read_trials(tmp_path / "a.csv"),
+        lambda: ynat.read_trials(table),
+        lambda: ynat.fit(table),
+    ):
         with pytest.raises(ynat.YnatError, match=f"{named}.*--accept {doubt}"):
             read()
     with pytest.warns(DataWarning) as notes:
-        accepted = ynat.read_trials(tmp_path / "a.csv", accept=[doubt, "reward"])
+        accepted = ynat.read_trials(tmp_path / "a.csv", accept=[doubt, "reward", "bonus"])
     assert len(accepted) == len(table)
     assert any(f"Accepted doubt '{doubt}'" in str(note.message) for note in notes)
 

@@ -120,11 +120,18 @@ def test_a_real_fit_matches_a_dense_plain_grid(real, participant):
 
 
 def test_someone_who_only_timed_out_is_kept_and_flagged(trials):
-    trials.loc[trials.participant == "sim2", "sequence"] = ""
+    trials.loc[trials.participant == "sim2", ["sequence", "reward"]] = ["", 0]
     with pytest.warns(ConvergenceWarning, match="no completed trials"):
         fit = ynat.fit(trials, "EVPM")
     assert fit.summary.looic.isna().tolist() == [False, True, False]
     assert ynat.compare([fit]).best.sum() == 2
+
+
+def test_fits_of_different_data_are_not_compared(trials):
+    bare = trials.iloc[:, :8]
+    for other in (bare[:100], bare.assign(goal=bare.goal + 20)):
+        with pytest.raises(ynat.YnatError, match="different trials"):
+            ynat.compare([ynat.fit(bare, "EVM"), ynat.fit(other, "EVPM")])
 
 
 def test_draws_have_the_exact_moments(trials):

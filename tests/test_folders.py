@@ -33,7 +33,9 @@ def test_subfolders_gzip_archives_and_second_sheets_are_read(trials, tmp_path):
 
 def test_everything_that_is_skipped_is_named(trials, design, tmp_path):
     with pd.ExcelWriter(tmp_path / "a.xlsx") as workbook:
-        pd.DataFrame({"name": ["participant", "sequence"], "is": ["an ID", "such as LDDL"]}).to_excel(workbook, sheet_name="codebook")
+        pd.DataFrame({"name": ["participant", "sequence"], "is": ["an ID", "such as LDDL"]}).to_excel(
+            workbook, sheet_name="codebook"
+        )
         trials.to_excel(workbook, sheet_name="trials", index=False)
     (tmp_path / ".old").mkdir()
     design.to_csv(tmp_path / "design.csv", index=False)
@@ -54,6 +56,15 @@ def test_trials_under_other_headings_are_refused_and_not_skipped(trials, tmp_pat
         ynat.read_trials(tmp_path)
 
 
+@pytest.mark.filterwarnings("ignore:Duplicate name")
+def test_an_archive_that_uses_a_name_twice_is_refused(trials, tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        for _, own in trials.groupby("participant"):
+            archive.writestr("data.csv", own.to_csv(index=False))
+    with pytest.raises(ynat.YnatError, match="several files under one name"):
+        ynat.read_trials(tmp_path)
+
+
 def test_a_truncated_gzip_file_is_refused(trials, tmp_path):
     trials.to_csv(path := tmp_path / "a.csv.gz", index=False)
     path.write_bytes(path.read_bytes()[:-200])
@@ -63,9 +74,10 @@ def test_a_truncated_gzip_file_is_refused(trials, tmp_path):
 
 def test_our_own_output_is_not_read_back(trials, tmp_path):
     trials.to_csv(tmp_path / "a.csv", index=False)
-    ynat_command("fit", tmp_path, "--out", tmp_path / "fits", "--model", "EVM")
+    for _ in range(2):
+        ynat_command("fit", tmp_path, "--out", tmp_path, "--model", "EVM")
     Destination(tmp_path / "book", ("*",)).publish({"results/trials.csv": tmp_path / "a.csv"})
-    assert "own output: book/" in notes_on(tmp_path, trials)
+    assert "own output: ./, book/" in notes_on(tmp_path, trials)
 
 
 def test_identical_copies_are_read_once(trials, tmp_path):

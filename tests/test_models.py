@@ -96,6 +96,7 @@ def test_priors_match_scipy(prior, reference):
         ({"count": BETA}, [lambda count: count], "taken"),
         ({"a": BETA}, [lambda a, reward: a * reward / reward.max()], "maximum, mean or sum"),
         ({"a": BETA}, [lambda a, reward: a if reward > 50 else 0], "np.where"),
+        ({"a": BETA}, [lambda a, reward: np.mean(a) * reward], "maximum, mean or sum"),
         ({"a": 3}, [lambda a: a], "prior of a"),
     ],
 )
@@ -111,11 +112,25 @@ def test_faulty_models_are_explained(priors, terms, message):
         lambda trace, chosen, rate: trace + rate * ((chosen * trace).max() - trace),
         lambda chosen, reward: np.sum(chosen * reward),
         lambda chosen: np.roll(chosen, 1),
+        lambda count, rate: count**rate / np.maximum(1, (count**rate).max()),
     ],
 )
 def test_a_memory_that_mixes_agents_is_refused(update):
     with pytest.raises(ynat.YnatError, match="axis=0"):
         ynat.Model("Mine", {"rate": BETA}, [lambda trace, rate: rate * trace], {"trace": ynat.Memory(update)})
+
+
+def test_a_memory_that_updates_in_place_does_not_disturb_another(trials):
+    def in_place(fast, chosen):
+        fast += 0.5 * (chosen - fast)
+        return fast
+
+    def model(update):
+        memories = {"fast": ynat.Memory(update), "slow": ynat.Memory(lambda slow, fast: 0.8 * slow + 0.2 * fast)}
+        return ynat.Model("Two", {"pull": BETA}, [lambda slow, pull: pull * slow], memories)
+
+    pure = model(lambda fast, chosen: fast + 0.5 * (chosen - fast))
+    np.testing.assert_allclose(pointwise(model(in_place), trials, pull=2), pointwise(pure, trials, pull=2))
 
 
 def test_a_memory_may_sum_over_sequences(design):

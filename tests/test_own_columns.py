@@ -16,6 +16,7 @@ def with_own(trials, tmp_path, values, sep=",", **options):
     return ynat.read_trials(tmp_path / "a.csv", **options)
 
 
+@pytest.mark.filterwarnings("ignore:.*read as thousands")
 @pytest.mark.parametrize(
     ("sep", "written", "meant"),
     [
@@ -72,6 +73,22 @@ def test_a_word_among_scores_does_not_make_them_groups(trials, tmp_path):
     with pytest.raises(ynat.YnatError, match="'refused' among numbers"):
         group_of(table, "OWN")
     assert group_of(with_own(trials, tmp_path, ["10", "20", "placebo"]), "own").tolist() == ["10", "20", "placebo"]
+
+
+@pytest.mark.parametrize(
+    ("values", "message"), [([*range(7, 14), -999], "-999, far from"), ([f"{k}%" for k in range(8)], "bare numbers")]
+)
+def test_what_is_neither_a_score_nor_groups_is_refused(values, message):
+    with pytest.raises(ynat.YnatError, match=message):
+        group_of(pd.DataFrame({"participant": list("abcdefgh"), "own": values}), "own")
+
+
+def test_headings_are_one_column_in_any_case_and_two_if_they_differ(trials, tmp_path):
+    table = trials.assign(**{"BIS+": 1.0, "BIS-": 2.0})
+    table[:40].assign(Group="a").to_csv(tmp_path / "a.csv", index=False)
+    table[40:].assign(group="b").to_csv(tmp_path / "b.csv", index=False)
+    assert ynat.read_trials(tmp_path).iloc[[0, -1], -3:].to_numpy().tolist() == [[1, 2, "a"], [1, 2, "b"]]
+    pd.testing.assert_frame_equal(ynat.read_trials(table), table)
 
 
 def test_a_grid_may_be_marked_as_text(trials):

@@ -1,5 +1,6 @@
 import csv
 import io
+import re
 
 import pandas as pd
 import pytest
@@ -160,7 +161,7 @@ def test_all_problems_are_reported_at_once_with_file_row_and_column(trials, tmp_
         (lambda text: text[: text.index("LDDL,") + 7], "cut short"),
         (lambda text: text.replace("sim2,1,1,", '"sim2,1,1,'), "never closed"),
         (lambda text: text.replace("900.25", "900,25"), "more cells in row 2"),
-        (lambda text: text.replace(".25", "").replace(",1005\n", ',"1,005"\n'), "thousands mark"),
+        (lambda text: re.sub(r"\.(25|0)", "", text).replace(",1005\n", ',"1,005"\n'), "thousands mark"),
         (lambda text: text.replace("points", "Goal"), "two columns named"),
         (lambda text: text.splitlines()[0], "empty below its header"),
     ],
@@ -170,6 +171,7 @@ def test_ambiguous_files_name_their_cause(trials, tmp_path, damage, expected):
     assert expected in problems(tmp_path / "a.csv")
 
 
+@pytest.mark.filterwarnings("ignore::ynat.errors.DataWarning")
 @given(st.binary(max_size=200), st.integers(0, 1500))
 def test_damaged_files_give_a_table_or_a_message(design, tmp_path_factory, noise, place):
     text = io.StringIO()

@@ -74,7 +74,9 @@ def test_a_rule_needs_just_as_many_people_as_it_says(people, name):
 
 def test_the_verdicts_on_the_authors_data(people):
     verdicts = {name: judge(name, people).verdict for name in ABOUT_PEOPLE}
-    assert verdicts == dict.fromkeys(ABOUT_PEOPLE, "holds") | dict.fromkeys(["evprm_never_worse", "r0_same"], "contradicted")
+    assert verdicts == dict.fromkeys(ABOUT_PEOPLE, "holds") | dict.fromkeys(
+        ["evprm_never_worse", "r0_same"], "contradicted"
+    )
 
 
 @pytest.mark.parametrize("model", ["EVPRM", "EVPM"])
@@ -95,7 +97,7 @@ def test_nothing_about_h_holds_unless_evprm_wins(people):
     [
         ("a.t", "-1.62", -1.6172, {}, ""),
         ("a.p", "<.001", 0.0009, {}, ""),
-        ("a.p", "<.001", 0.002, {}, "Unexplained"),
+        ("a.p", "<.001", 0.03, {}, "Unexplained"),
         ("a.t", "-4.58", -4.5746, {}, "Rounded twice"),
         ("a.t", "4.58", 4.5741, {}, "Unexplained"),  # one off in the last digit, and yet no rounding gives it
         ("a.sd", "6.63", 6.6358, {}, "Cut short"),

@@ -68,6 +68,10 @@ class Choices:
     chosen: np.ndarray
     trial: np.ndarray
 
+    def is_same_as(self, other: "Choices") -> bool:
+        """Whether both hold the same choices, made for the same goals."""
+        return np.array_equal(self.chosen, other.chosen) and np.array_equal(self.schedule.goal, other.schedule.goal)
+
 
 def sequence_index(sequences: pd.Series) -> np.ndarray:
     """Each sequence's place in `task.SEQUENCES`, and -1 for a time-out."""

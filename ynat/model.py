@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
@@ -42,6 +43,10 @@ class Memory:
     update: Callable[..., Any]
     start: float = 0.0
     per_block: bool = False
+
+    def __post_init__(self) -> None:
+        if np.ndim(self.start):
+            raise YnatError("A memory's start is one number, which holds for every sequence.")
 
 
 BUILT_IN_MEMORIES = {
@@ -94,7 +99,8 @@ class Model:
         for rule in self.rules:
             self._try_term(rule)
         for name in self.memories:
-            self._try_memory(name)
+            for size in (1, 50):  # a floor or a cap can hide the fault at one of them
+                self._try_memory(name, size)
 
     def __getstate__(self) -> bytes:
         # Plain pickle can't store a lambda, or a function from a notebook.
@@ -103,11 +109,13 @@ class Model:
     def __setstate__(self, state: bytes) -> None:
         vars(self).update(cloudpickle.loads(state))
 
-    def _try_memory(self, name: str) -> None:
+    def _try_memory(self, name: str, size: float) -> None:
         """Agents, or parameter values, are run side by side in columns, and a memory must keep them apart."""
         rng, width = np.random.default_rng(0), 3
         shape = (len(OPTIONS), width)
-        values: dict[str, Any] = {each: rng.uniform(0.1, 0.9, shape) for each in (*BUILT_IN_MEMORIES, *self.memories)}
+        values: dict[str, Any] = {
+            each: size * rng.uniform(0.1, 0.9, shape) for each in (*BUILT_IN_MEMORIES, *self.memories)
+        }
         values |= {each: rng.integers(1, 100, shape) for each in ("reward", "known_reward", "points", "goal")}
         values |= {"option": np.tile(OPTIONS[:, None], width), "known": rng.random(shape) < 0.5}
         values |= {"chosen": OPTIONS[:, None] == [4, 9, 20], "is_das": OPTIONS[:, None] == [4, 4, 4]}
@@ -132,16 +140,23 @@ class Model:
         values: dict[str, Any] = dict.fromkeys([*FEATURES, *self.memories], steps / 5)
         values |= dict.fromkeys(("reward", "known_reward", "count"), 20.0 * steps)
         values |= dict.fromkeys(("points", "goal", "option"), steps) | dict.fromkeys(("is_das", "known"), steps > 2)
-        medians = {name: prior.quantile([0.5]) for name, prior in self.priors.items()}
+        points = {name: prior.quantile([0.5, 0.7]) for name, prior in self.priors.items()}
+
+        def term(rows: list[int], columns: list[int]) -> np.ndarray:
+            given = {name: each[rows] for name, each in values.items()}
+            return rule(given | {name: each[columns] for name, each in points.items()}) + np.zeros(
+                (len(rows), len(columns))
+            )
+
         fault = f"{self.name}: the term {getattr(rule.function, '__name__', '')} must work element by element"
         try:
             with np.errstate(all="ignore"):
-                together = rule(values | medians) + np.zeros(steps.shape)
-                apart = [rule({name: each[[k]] for name, each in values.items()} | medians) for k in range(len(steps))]
+                together = term(list(range(len(steps))), [0, 1])
+                apart = [term([row], [column]) for row in range(len(steps)) for column in (0, 1)]
         except (TypeError, ValueError) as error:
             raise YnatError(f"{fault}, on NumPy arrays (np.where, np.log), and return the result: {error}") from error
         if not np.allclose(np.ravel(together), np.ravel(apart), equal_nan=True):
-            raise YnatError(f"{fault}. It can't take a maximum, mean or sum over sequences; a Memory can.")
+            raise YnatError(f"{fault}. It can't take a maximum, mean or sum; a Memory can, over sequences.")
 
     @property
     def parameters(self) -> tuple[str, ...]:
@@ -193,7 +208,8 @@ class Model:
 
     def learn(self, names: Iterable[str], values: Mapping[str, Any]) -> dict[str, Any]:
         """The memories `names` after the choice in `values`."""
-        return {name: self._updates[name](values) for name in names}
+        # An update may change its own last value in place, and the other memories must not see that.
+        return {name: self._updates[name]({**values, name: copy(values[name])}) for name in names}
 
     def blank(self, names: Iterable[str], width: int) -> dict[str, np.ndarray]:
         return {name: np.full((len(OPTIONS), width), float(self.used_memories[name].start)) for name in names}

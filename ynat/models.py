@@ -16,22 +16,22 @@ WIDE_PRIORS = {"h": Beta(0.5, 1), "beta": Gamma(1, 0.2), "r0": Gamma(1, 0.02), "
 
 
 def proxy_value(known: Array, known_reward: Array, r0: Array, beta: Array) -> Array:
-    """Equations 3 and 4: the reward of a known sequence, else R0, to the power beta."""
+    """The paper's Equations 3 and 4: the reward of a known sequence, else R0, to the power beta."""
     return beta * np.log(np.where(known, known_reward, r0) + FLOOR)
 
 
 def repetition(count: Array, h: Array) -> Array:
-    """Equations 5 to 8: how often a sequence was chosen, on top of an initial count of 1/h."""
+    """The paper's Equations 5 to 8: how often a sequence was chosen, on top of an initial count of 1/h."""
     return np.log(1 / h + count)
 
 
 def biased_value(known: Array, known_reward: Array, is_das: Array, r0: Array, beta: Array, b_das: Array) -> Array:
-    """Equations 11 and 12: the same value, with a constant added to the DAS's reward."""
+    """The paper's Equations 11 and 12: the same value, with a constant added to the DAS's reward."""
     return proxy_value(known, known_reward + is_das * b_das, r0, beta)
 
 
 def true_value(reward: Array, beta: Array) -> Array:
-    """Equation 15: log(reward ** beta + FLOOR), written so that a large beta can't overflow."""
+    """The paper's Equation 15: log(reward ** beta + FLOOR), written so that a large beta can't overflow."""
     power = beta * np.log(np.maximum(reward, FLOOR))
     return np.where(reward > 0, np.logaddexp(power, np.log(FLOOR)), np.log(FLOOR))
 

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from ynat.inference.fit import Fit
 
 TRIAL = ["participant", "block", "trial"]
+_DIFFERENT_TRIALS = "These models were fitted to different trials, so their scores can't be compared."
 
 
 def compare(fits: Iterable["Fit"]) -> pd.DataFrame:
@@ -23,10 +24,15 @@ def compare(fits: Iterable["Fit"]) -> pd.DataFrame:
     `unconverged` counts the participants whose fit failed its checks. With any, `converged` is False
     and the model's place in the table can't be trusted.
     """
-    fits = list(fits) if isinstance(fits, Iterable) else [fits]
+    fits = list(fits.values() if isinstance(fits, Mapping) else fits if isinstance(fits, Iterable) else [fits])
     if len({fit.model.name for fit in fits}) != len(fits) or not fits:
         raise YnatError("Give one or more fits, of models with different names.")
     table = compare_pointwise({fit.model.name: fit.pointwise for fit in fits})
+    for fit in fits[1:]:
+        if not all(
+            each.is_same_as(fits[0].choices[person]) for person, each in fit.choices.items() if len(each.chosen)
+        ):
+            raise YnatError(_DIFFERENT_TRIALS)
     evidence = {fit.model.name: fit.summary["log_evidence"].sum(min_count=1) for fit in fits}
     method = pd.Series({fit.model.name: fit.summary["loo_method"].dropna().iloc[0] for fit in fits})
     failed = pd.Series({fit.model.name: len(fit.unconverged) for fit in fits})
@@ -45,7 +51,7 @@ def compare_pointwise(pointwise: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     """The same from each model's `Fit.pointwise` or `Fit.psis()`."""
     deviance = pd.DataFrame({name: -2 * table.set_index(TRIAL)["elpd"] for name, table in pointwise.items()})
     if deviance.isna().any(axis=None):
-        raise YnatError("These models were fitted to different trials, so their scores can't be compared.")
+        raise YnatError(_DIFFERENT_TRIALS)
     behind = deviance.sub(deviance[deviance.sum().idxmin()], axis=0)
     by_person = behind.groupby("participant").sum()
     fitted = pd.Series({name: -2 * np.log(table["match"]).sum() for name, table in pointwise.items()})

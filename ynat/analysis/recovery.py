@@ -5,8 +5,10 @@ from typing import Any
 
 import pandas as pd
 
+from ynat.errors import YnatError
 from ynat.inference.fit import fit
 from ynat.model import Model
+from ynat.models import as_model
 from ynat.simulation import simulate
 
 
@@ -23,6 +25,8 @@ def recover(
     >>> list(recover("EVM", 2).columns)
     ['participant', 'parameter', 'true', 'mean', 'sd', 'converged']
     """
+    if not (model := as_model(model)).priors:
+        raise YnatError(f"{model.name} has no parameters to recover.")
     agents = simulate(model, participants, parameters=parameters, design=design, seed=seed)
     result = fit(agents, model, seed=seed, loo=False)
     both = result.summary.set_index("participant").join(

@@ -28,7 +28,7 @@ class Test:
 def paired_t(first: ArrayLike, second: ArrayLike) -> Test | None:
     """Cohen's d is the mean difference over the root mean of the two variances, as in the paper.
 
-    >>> round(paired_t([2, 4, 6], [1, 2, 3]).statistic, 3)
+    >>> round(float(paired_t([2, 4, 6], [1, 2, 3]).statistic), 3)
     3.464
     """
     both = np.array([first, second], float)

@@ -18,8 +18,6 @@ from ynat.book.study import Study
 from ynat.errors import DataWarning
 from ynat.runtime.files import stamp
 
-MOST_ROWS = 60
-
 
 def open_study(variables: Mapping[str, Any]) -> Study:
     """The study that a notebook's parameters describe. A setting that it doesn't name has its default.
@@ -42,8 +40,7 @@ def open_study(variables: Mapping[str, Any]) -> Study:
 
 def _as_shown(table: pd.DataFrame | pd.Series) -> dict[str, Any]:
     frame = table.to_frame("" if table.name is None else table.name) if isinstance(table, pd.Series) else table
-    html = frame.to_html(border=0, float_format=words.readable, na_rep="–", max_rows=MOST_ROWS)
-    return {"text/html": words.scrolling(html)} | as_record(shown={"table": packed(frame)})
+    return {"text/html": words.html_table(frame)} | as_record(shown={"table": packed(frame)})
 
 
 def _skip_if_unmet(lines: list[str]) -> list[str]:

@@ -38,7 +38,7 @@ class Claim:
         if value is None:
             return False
         if self.paper.startswith("<"):
-            return value < float(self.paper[1:])
+            return 0 <= value < float(self.paper[1:])
         return abs(value - float(self.paper)) <= within + 0.5 * 10.0**-self.decimals + 1e-9
 
     def shown(self, value: float | str, extra: int = 0) -> str:
@@ -96,7 +96,7 @@ LOO_CAUSES = (
             and not c.agrees(c.variants["psis"])
             and c.agrees(c.variants["psis"], c.variants["ties"])
         ),
-        lambda c: f"PSIS gives {c.shown('psis')}, and {c.shown('ties')} people are within 1 LOOIC of changing sides.",
+        lambda c: f"PSIS gives {c.shown('psis')}, and {c.shown('ties')} people are within 2 LOOIC of changing sides.",
     ),
     Cause(
         "PSIS and stuck chains", ESTIMATOR, lambda c: _is_stuck(c) and c.agrees(c.variants["stuck"], c.noise), _rerun
@@ -120,19 +120,19 @@ OTHER_CAUSES = (
         "Computed on 66 people",
         ERROR,
         lambda c: c.agrees(c.variants.get("without_four")),
-        lambda c: f"Without the four lowest DAS users we get {c.shown('without_four')}.",
+        lambda c: f"Without the four lowest DAS users, that is on 66 people, we get {c.shown('without_four')}.",
     ),
     Cause(
         "Another effect's value",
         ERROR,
         lambda c: c.agrees(c.variants.get("interaction")),
-        lambda c: f"The interaction's value is {c.shown('interaction')}.",
+        lambda c: f"The printed value is that of the interaction, which is {c.shown('interaction')}.",
     ),
     Cause(
         "Sampling noise",
         ESTIMATOR,
         lambda c: c.agrees(c.variants.get("stored")) and abs(c.variants["stored"] - c.ours) < 0.001,
-        lambda c: f"We get {c.shown(c.ours, 3)}, and the authors' stored samples give {c.shown('stored', 3)}.",
+        lambda c: f"Integration gives {c.shown(c.ours, 3)}, and the authors' stored samples {c.shown('stored', 3)}.",
     ),
     Cause(
         "Rounded twice",
@@ -154,7 +154,12 @@ OTHER_CAUSES = (
         lambda c: "The printed value is a tenth of ours.",
     ),
     Cause("Swapped digits", ERROR, _is_swapped, lambda c: "Two digits have changed places."),
-    Cause("One wrong digit", ERROR, lambda c: len(c.differing_digits()) == 1, lambda c: "All other digits agree."),
+    Cause(
+        "One wrong digit",
+        ERROR,
+        lambda c: len(c.differing_digits()) == 1,
+        lambda c: "One digit differs, and all others agree.",
+    ),
     Cause(
         "At odds with its own r",
         ERROR,

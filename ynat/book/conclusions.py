@@ -77,7 +77,7 @@ CONCLUSIONS = {
         "DAS use does not rise significantly, overall or where it is not optimal.",
         (
             NoRise("DAS use does not rise between the halves", _halves("p_das")),
-            NoRise("Nor does it where the DAS is not optimal", _halves("p_das_not_optimal")),
+            NoRise("It does not rise where the DAS is not optimal", _halves("p_das_not_optimal")),
         ),
     ),
     "partial_das_rises": Conclusion(

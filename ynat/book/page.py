@@ -71,7 +71,7 @@ class Page(Report):
             places = 0 if pd.api.types.is_integer_dtype(table[column]) else digits
             shown[column] = [words.number(value, places) for value in table[column]]
         self.say(f"*{caption}*" if "*" not in caption else caption)
-        html = words.scrolling(shown.to_html(border=0, na_rep="–"))
+        html = words.html_table(shown)
         display({"text/html": html} | as_record(shown={"table": packed(table), "is_result": True}), raw=True)
 
     def figure(self, figure: Figure, caption: str, alt: str) -> None:

@@ -13,14 +13,16 @@ from ynat.book import words
 from ynat.book.claims import MATCH, Claim, grade, printed
 from ynat.book.conclusions import CONCLUSIONS, OF_AGENTS, Finding, judge
 from ynat.book.records import as_record, packed
-from ynat.book.rules import CONTRADICTED, HOLDS, UNDECIDED
+from ynat.book.rules import CONTRADICTED, HOLDS, UNDECIDED, Outcome, Rule
 from ynat.book.study import Study
 from ynat.inference.fit import Fit, complaints
 
+PANEL = r"(?<=\d)[A-C]$"  # of a figure
 MARKS = {HOLDS: "✓", CONTRADICTED: "✗", UNDECIDED: "?"}
 # The last part of a claim's ID, from the columns of pingouin and pandas. A later name wins over an earlier one.
 _FROM_LIBRARIES = {"T": "t", "p_val": "p", "p_unc": "p", "p_GG_corr": "p", "cohen_d": "d", "ng2": "eta", "std": "sd"}
-_STATISTICS = {"mean": "M", "sd": "SD", "eta": "η²G", "best": "best for"}
+_FROM_LIBRARIES |= {"p_das": "das", "rt_ms": "rt"}
+_STATISTICS = {"mean": "M", "sd": "SD", "eta": "η²G", "best": "best for", "dof": "df"}
 _STATISTICS |= {"looic": "LOOIC", "se": "SE", "ploo": "pLOOIC", "dlooic": "dLOOIC", "dse": "dSE"}
 _STATISTICS |= {name: name for name in ("t", "F", "H", "r", "p", "d")}
 
@@ -65,7 +67,7 @@ class Report:
         ]
         if claims:
             record = {claim.id: {"ours": claim.ours, "variants": claim.variants} for claim in claims}
-            places = words.listed(dict.fromkeys(table["where"]))
+            places = words.listed(dict.fromkeys(table["where"].str.replace(PANEL, "", regex=True)))
             html = box("paper", f"Beside the paper: {escape(places)}", self.claims_table(claims))
             display({"text/html": html} | as_record(claims=record), raw=True)
 
@@ -86,8 +88,7 @@ class Report:
                 theirs.append(_stated(symbol, as_printed, is_gap))
                 ours.append(_stated(symbol, claim.shown(claim.ours), is_gap))
                 if is_gap:
-                    cause = f"{symbol}: {found['cause']}" if symbol else found["cause"]
-                    gaps.append(f"<b>{escape(cause)}.</b> {escape(found['explanation'])}")
+                    gaps.append(f"<b>{symbol or 'The gap'}:</b> {escape(found['explanation'])}")
             title = f'<a href="{links[claim.id]}">{escape(label)}</a>' if links else escape(label)
             rows.append(f"<tr><th>{title}</th><td>{', '.join(theirs)}</td><td>{', '.join(ours)}</td></tr>")
             if gaps:
@@ -113,7 +114,7 @@ class Report:
         parts = list(zip(CONCLUSIONS[name].parts, found.outcomes, strict=True))
         return {
             "verdict": found.verdict,
-            "evidence": " ".join([*(f"{part.claim}: {each.evidence}." for part, each in parts), found.remark]).strip(),
+            "evidence": " ".join([*(_judged(part, each) for part, each in parts), found.remark]).strip(),
             "tests": [{"part": part.claim, **vars(each.test)} for part, each in parts if each.test],
             "box": verdict_box(name, found),
         }
@@ -127,13 +128,17 @@ class Report:
 def verdict_box(name: str, found: Finding) -> str:
     conclusion = CONCLUSIONS[name]
     evidence = "".join(
-        f"<li>{MARKS[outcome.verdict]} {escape(part.claim)}: {escape(outcome.evidence)}.</li>"
+        f"<li>{MARKS[outcome.verdict]} {escape(_judged(part, outcome))}</li>"
         for part, outcome in zip(conclusion.parts, found.outcomes, strict=True)
     )
     remark = f"<p>{escape(found.remark)}</p>" if found.remark else ""
     rule = "".join(f"<p>{escape(sentence)}</p>" for sentence in conclusion.wording)
     title = f"{MARKS[found.verdict]} {found.verdict.capitalize()}: <i>{escape(conclusion.statement)}</i>"
     return box(found.verdict, title, f"<ul>{evidence}</ul>{remark}<details><summary>The rule</summary>{rule}</details>")
+
+
+def _judged(part: Rule, outcome: Outcome) -> str:
+    return f"“{part.claim}” {HOLDS if outcome.verdict == HOLDS else f'is {outcome.verdict}'}: {outcome.evidence}."
 
 
 def box(kind: str, title: str, body: str) -> str:

@@ -87,7 +87,7 @@ class Change(Rule):
             shown = replace(test, p=test.p / 2 if as_claimed else 1 - test.p / 2)
         means = " against ".join(readable(each.mean()) for each in values)
         verdict = decided(as_claimed and shown.p < ALPHA, not as_claimed and test.p < ALPHA)
-        return Outcome(verdict, f"means of {means}, {told(shown, one_sided=shown is not test)}", test)
+        return Outcome(verdict, f"people's means are {means}, {told(shown, one_sided=shown is not test)}", test)
 
 
 @dataclass(frozen=True)
@@ -234,7 +234,7 @@ class Spread(Rule):
 
     def _judge(self, *values: np.ndarray) -> Outcome:
         ratio = values[0].std(ddof=1) / values[1].mean()
-        evidence = f"from {values[0].min():.3g} to {values[0].max():.3g}, a ratio of {ratio:.1f}"
+        evidence = f"the SD between people is {ratio:.1f} times the mean posterior SD"
         return Outcome(decided(ratio >= self.wide, ratio < self.narrow), evidence)
 
 

@@ -10,7 +10,7 @@ from IPython.display import HTML, display
 from ynat.book.claims import DIFFERS, ERROR, ESTIMATOR, MATCH, ROUNDING, Claim, grade, printed
 from ynat.book.conclusions import CONCLUSIONS, OF_AGENTS
 from ynat.book.execute import records_of
-from ynat.book.report import MARKS, Report, box
+from ynat.book.report import MARKS, PANEL, Report, box
 from ynat.book.study import Study
 from ynat.book.words import listed
 
@@ -56,9 +56,8 @@ class Scorecard(Report):
         verdicts = {name: self.findings[name]["verdict"] for name in judged}
         tally = Counter(verdicts.values())
         counts = listed(f"{tally[verdict]} {_as_verb(verdict, tally[verdict])}" for verdict in MARKS if tally[verdict])
-        headline = (
-            f"Of the paper's {len(judged)} conclusions{'' if self.study.is_paper else ' about people'}, {counts}."
-        )
+        subject = "its data and models" if self.study.is_paper else "people"
+        headline = f"Of the paper's {len(judged)} statistical conclusions about {subject}, {counts}."
         if self.study.settings.data == "simulated":
             headline, verdicts = "No conclusion of the paper is judged on this simulated stand-in.", {}
         if self.study.is_replication:
@@ -88,10 +87,13 @@ class Scorecard(Report):
 
     def show_numbers(self) -> None:
         self.export("claims", self.claims.reset_index())
-        place = printed()["where"].str.replace(r"(?<=\d)[A-C]$", "", regex=True)
+        place = printed()["where"].str.replace(PANEL, "", regex=True)
         for where in place.unique():
             if claims := [claim for claim in self._numbers() if place[claim.id] == where]:
-                display(HTML(box("paper", escape(f"From the paper's {where}"), self.claims_table(claims, self.links))))
+                table = box("paper", escape(f"From the paper's {where}"), self.claims_table(claims, self.links))
+                if self.study.is_replication and all(claim.agrees(claim.ours) for claim in claims):
+                    table = f"<details><summary>{escape(where)}: every value matches</summary>{table}</details>"
+                display(HTML(table))
 
     def _link(self, name: str, text: str) -> str:
         return f'<a href="{self.links[name]}">{escape(text)}</a>' if name in self.links else escape(text)

@@ -101,8 +101,11 @@ class Study:
     def public_settings(self) -> Settings:
         """For showing: a file's name but not its folder, and not even that if the name holds an ID."""
         names = {role: Path(getattr(self.settings, role)).name for role in PATHS}
-        ids = self.identities["participant"].tolist() if self.hides_ids else []
-        shown = {role: f"your_{role}" if any(each in name for each in ids) else name for role, name in names.items()}
+        ids = self.identities["participant"].str.casefold().tolist() if self.hides_ids else []
+        shown = {
+            role: f"your_{role}" if any(each in name.casefold() for each in ids) else name
+            for role, name in names.items()
+        }
         return self.settings.model_copy(update=shown)
 
     @cached_property

@@ -93,6 +93,8 @@ def _display_options(cell: NotebookNode) -> dict:
         options["figure"] = {"caption": caption, "caption_before": "table" in cell.metadata}
     if "imports" in cell.metadata.tags:
         options |= {"code_prompt_show": "Show the imports", "code_prompt_hide": "Hide the imports"}
+    if "hide-output" in cell.metadata.tags:
+        options |= {"code_prompt_show": "Show the result", "code_prompt_hide": "Hide the result"}
     return options
 
 

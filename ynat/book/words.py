@@ -5,12 +5,14 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from ynat.analysis.statistics import Test
 
 if TYPE_CHECKING:
     from ynat.book.study import Study
 
+MOST_ROWS = 60
 LABELS = {
     "p_das": "p(DAS)",
     "reward": "Reward",
@@ -100,9 +102,12 @@ def told(test: Test, one_sided: bool = False) -> str:
     return f"{test.symbol}({test.dof}) = {number(test.statistic)}, {p}, {size}"
 
 
-def scrolling(table: str) -> str:
-    """An HTML table in a box that scrolls sideways, and in which a user's $ is not taken for maths."""
-    return f'<div class="ynat-table tex2jax_ignore mathjax_ignore">{table}</div>'
+def html_table(table: pd.DataFrame) -> str:
+    """In a box that scrolls sideways, and in which a user's $ is not taken for maths."""
+    if table.index.nlevels == table.columns.nlevels == 1 and not table.columns.name:  # one row of headings will do
+        table = table.rename_axis(index=None, columns=table.index.name)
+    html = table.to_html(border=0, float_format=readable, na_rep="–", max_rows=MOST_ROWS)
+    return f'<div class="ynat-table tex2jax_ignore mathjax_ignore">{html}</div>'
 
 
 def notices(study: "Study") -> list[str]:

@@ -10,12 +10,12 @@ import pandas as pd
 
 from ynat import task
 from ynat.data.numbers import Notation
-from ynat.data.problems import PROBLEMS_SHOWN_A_COLUMN, Problems, quoted
+from ynat.data.problems import PROBLEMS_SHOWN_A_COLUMN, Note, Problems, quoted
 from ynat.data.sheet import Sheet, as_text
 
-NO_LABEL = {"", "na", "nan", "n/a", "#n/a", "#nv", "null", "<na>", ".", "-"}
-MISSING = NO_LABEL | {"none"}  # as a label, "none" can be a group
-YES, NO = {"true", "yes", "y", "wahr", "ja"}, {"false", "no", "n", "falsch", "nein"}
+NO_LABEL = {"", "na", "nan", "n/a", "#n/a", "#nv", "null", "<na>", "."}
+MISSING = NO_LABEL | {"none", "-"}  # as labels, these can be groups
+YES, NO = {"true", "t", "yes", "y", "wahr", "ja"}, {"false", "f", "no", "n", "falsch", "nein"}
 LARGEST = 10**9
 _IS_A_CODE = re.compile(r"0\d|\d{16}")  # as a number, it would lose its leading zero or its last digits
 
@@ -73,7 +73,7 @@ class Cells:
         wanted = ("a whole number" if whole else "a number") + (" of 0 or more" if least == 0 else "")
 
         def parse(text: str) -> float:
-            if self.notation.is_ambiguous(text):
+            if not self.notation.is_certain and self.notation.sets_off_thousands(text):
                 raise Unreadable("could have a decimal mark or a thousands mark. Save it without thousands marks.")
             if acceptable(value_of[text]) or (text.casefold() in MISSING and not required):
                 return value_of[text]
@@ -99,6 +99,10 @@ class Cells:
             return column
         filled = [text for text in self.texts(name) if text.casefold() not in MISSING]
         if np.isfinite(self.notation.read(filled)).all() and not any(map(_IS_A_CODE.match, filled)):
+            if thousands := [text for text in filled if self.notation.sets_off_thousands(text)]:
+                place = f"{self.sheet.name}, column {self.sheet.headings[name]}"
+                decimal = f"other cells have {self.notation.decimal!r} as their decimal mark"
+                self.problems.notes.append(Note(f"{place}: {thousands[0]} was read as thousands, because {decimal}."))
             return self.numbers(name, least=-np.inf, most=np.inf)
         return self.parsed(name, lambda text: None if text.casefold() in NO_LABEL else text)
 
@@ -107,20 +111,18 @@ def _text(value: object) -> str:
     return value.strip() if isinstance(value, str) else "" if pd.isna(value) else as_text(value)
 
 
-def _is_no(text: str) -> bool:
-    return text.casefold() in NO or bool(re.fullmatch(r"0([.,]0*)?", text))
+def _is_yes(text: str) -> bool:
+    return text.casefold() in YES or bool(re.fullmatch(r"1([.,]0*)?", text))
 
 
 def bonus(text: str) -> float:
-    if text.casefold() in YES or re.fullmatch(r"1([.,]0*)?", text):
-        return 1.0
-    if _is_no(text):
-        return 0.0
-    raise Unreadable("is neither 0 nor 1. Write 1 in a bonus block and 0 elsewhere.")
+    if not (_is_yes(text) or text.casefold() in NO or re.fullmatch(r"0([.,]0*)?", text)):
+        raise Unreadable("is neither 0 nor 1. Write 1 in a bonus block and 0 elsewhere.")
+    return float(_is_yes(text))
 
 
 def simulated(text: str) -> float:
-    return 0.0 if _is_no(text) or text.casefold() in MISSING else 1.0
+    return float(_is_yes(text))
 
 
 def grid(text: str) -> str:

@@ -17,11 +17,13 @@ FAR, NEAR, NEAR_BY_CHANCE = 5.7, 2.8, 0.006
 ISOLATED = 2  # this many odd trials are slips of the recording, and only noted
 LATE_SHARE = 0.1  # a fourth move just past the deadline pays 0, as once in the authors' data
 RT_RANGE_MS = (20, 60_000)
-LEAST_FOR_A_COPY = 8  # changes from trial to trial, which two people would not share by chance
+RT_RATIO = 6  # people differ by less, and units by more
+LEAST_FOR_A_COPY = 10  # changes from trial to trial, which two people would not share by chance
 
 
 def check_doubts(trials: pd.DataFrame, problems: Problems) -> None:
     _check_outcomes(trials, problems)
+    _check_bonus_blocks(trials, problems)
     if "rt_ms" in trials:
         _check_reaction_times(trials, problems)
     _check_ids(trials, problems)
@@ -54,10 +56,11 @@ def _check_outcomes(trials: pd.DataFrame, problems: Problems) -> None:
 
     extra = reward - task.reward(np.where(np.isnan(points), on_grid, points), schedule.goal)
     unexplained = extra - np.clip(extra, 0, is_das * schedule.bonus / task.BONUS_CHANCE)
-    off_goal = np.abs(unexplained) / np.where(np.isnan(points), task.COST_PER_POINT * POINTS_SD, ROUNDING_SD)
+    reward_sd = np.where(np.isnan(points), task.COST_PER_POINT * POINTS_SD, ROUNDING_SD)
+    off_goal = np.abs(unexplained) / reward_sd
     unpaid = completed & (reward == 0) & (off_goal > NEAR)
     off_goal[~completed | (unpaid & (_total(unpaid, person) <= LATE_SHARE * _total(completed, person)))] = np.nan
-    like_a_bonus = is_das & (schedule.bonus == 0) & (extra > 0)
+    like_a_bonus = is_das & (schedule.bonus == 0) & (np.abs(extra - largest_bonus) < NEAR * reward_sd)
     wrong_reward = _beyond_chance(np.where(like_a_bonus, np.nan, off_goal), person, is_other)
     remedy = "Check the goals, the grids and the numbering. Trials keep their numbers when time-outs are deleted."
     judge("reward", "reward", wrong_reward, "the reward does not follow from the points and the goal", remedy)
@@ -66,10 +69,22 @@ def _check_outcomes(trials: pd.DataFrame, problems: Problems) -> None:
     wrong_bonus = _beyond_chance(np.where(like_a_bonus, off_goal, np.nan), person, like_a_bonus)
     judge("bonus", "bonus", wrong_bonus, "a bonus was paid outside bonus blocks", "Write 1 in bonus blocks only.")
 
+    paid_time_out = ~completed & (reward > 0)
+    lost_moves = paid_time_out & (_total(paid_time_out, person) > ISOLATED) & (_total(completed, person) > 0)
+    judge("values", "sequence", lost_moves, "a time-out paid a reward", "Were the moves of these trials lost?")
+
     slips = ((off_grid > FAR) & ~wrong_points) | ((off_goal > FAR) & ~wrong_reward & ~wrong_bonus)
-    for odd, fault in ((slips, "the outcome does not fit the moves"), (~completed & (reward > 0), "a time-out paid")):
-        if odd.any():
-            problems.notes.append(Note(f"{place_of(trials.index[odd], '')}: {fault}. The moves are taken as right."))
+    if (slips := slips | (paid_time_out & ~lost_moves)).any():
+        place = place_of(trials.index[slips], "")
+        problems.notes.append(Note(f"{place}: the outcome does not fit the moves, which are taken as right."))
+
+
+def _check_bonus_blocks(trials: pd.DataFrame, problems: Problems) -> None:
+    marked = trials[trials["bonus"] == 1]
+    only_das = len(marked) > ISOLATED and (marked["sequence"] == marked["default"]).all()
+    if only_das and (trials.groupby(["participant", "block"])["bonus"].nunique() > 1).any():
+        evidence = "it is 1 only on DAS trials, and changes within blocks, as if it said when a bonus was paid."
+        problems.doubt("bonus", marked.index, "bonus", evidence, "Write 1 on every trial of a bonus block.")
 
 
 def _possible(trials: pd.DataFrame, column: str, low: float, high: float, problems: Problems) -> np.ndarray:
@@ -102,11 +117,15 @@ def _total(values: np.ndarray, person: np.ndarray) -> np.ndarray:
 
 def _check_reaction_times(trials: pd.DataFrame, problems: Problems) -> None:
     low, high = RT_RANGE_MS
-    odd = trials[(trials["rt_ms"] < low) | (trials["rt_ms"] > high)]
-    if len(odd := odd[odd["sequence"].isin(task.SEQUENCES)]):
+    done = trials.loc[trials["sequence"].isin(task.SEQUENCES), ["participant", "rt_ms"]]
+    medians = done.groupby("participant")["rt_ms"].median()
+    usual = medians.median()
+    is_apart = ~medians.between(usual / RT_RATIO, usual * RT_RATIO) & medians.notna() & (medians.count() > 2)
+    odd = done[(done["rt_ms"] < low) | (done["rt_ms"] > high) | done["participant"].isin(medians.index[is_apart])]
+    if len(odd):
         evidence = (
-            f"on {len(odd):,} trials of {some_of(odd['participant'].unique())}, four moves took under {low} ms or "
-            f"over {high // 1000} s (a typical value is {odd['rt_ms'].median():.6g})."
+            f"on {len(odd):,} trials of {some_of(odd['participant'].unique())}, four moves took about "
+            f"{odd['rt_ms'].median():.6g} ms, which is impossible or far from everyone else."
         )
         remedy = "Give milliseconds, not seconds, and leave a missing value empty."
         problems.doubt("rt", odd.index, "rt_ms", evidence, remedy)
@@ -124,10 +143,13 @@ def _check_copies(trials: pd.DataFrame, problems: Problems) -> None:
     person, names = pd.factorize(trials["participant"])
     starts = np.flatnonzero(np.diff(person, prepend=-1) | np.diff(trials["block"].to_numpy(), prepend=0))
     copies = {}
-    for varying, others in (("sequence", ["points", "reward"]), ("rt_ms", ["sequence"])):
+    ordered = trials.assign(place=np.arange(len(trials)) - np.repeat(starts, np.diff(starts, append=len(trials))))
+    # Two agents can make the same choices by rule, so for them the noise has to agree as well.
+    outcomes = ["points", "reward"] if "simulated" in trials else []
+    for varying, others in (("sequence", outcomes), ("rt_ms", ["sequence"])):
         if varying not in trials:
             continue
-        rows = pd.util.hash_pandas_object(trials.filter(["trial", varying, *others]), index=False).to_numpy()
+        rows = pd.util.hash_pandas_object(ordered.filter(["place", varying, *others]), index=False).to_numpy()
         changes = np.diff(pd.factorize(trials[varying])[0], prepend=-1) != 0
         changes[starts] = False
         blocks = pd.DataFrame(

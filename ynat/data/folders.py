@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from ynat.data.sheet import MAX_BYTES, File
 from ynat.errors import YnatError
 from ynat.runtime.files import sha256
-from ynat.runtime.publish import WORKSHOP, written_in
+from ynat.runtime.publish import FIT_LEDGER, WORKSHOP, written_in
 
 TABLES, ARCHIVES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls"), (".zip", ".jrzip")
 MAX_FILES = 100_000
@@ -56,8 +56,12 @@ def data_files(source: str | PathLike[str], but: object = None) -> Listing:
     for place, folders, names in os.walk(root, onerror=unreadable, followlinks=True):
         folder = Path(place)
         visited.add(folder.resolve())
-        if written := written_in(folder):
-            passed_over |= {(folder / name).resolve() for name in written}
+        if written := written_in(folder) | written_in(folder, FIT_LEDGER):
+            # What a user has since saved under one of those names is theirs.
+            ours = [folder / name for name in written if (folder / name).is_file()]
+            passed_over |= {
+                path.resolve() for path in ours if sha256(path) in written[path.relative_to(folder).as_posix()]
+            }
             listing.skipped[f"{folder.relative_to(root).as_posix()}/"] = OWN_OUTPUT
         for hidden in (name for name in folders if name.startswith(".") and name != WORKSHOP):
             listing.skipped[f"{(folder / hidden).relative_to(root).as_posix()}/"] = "it is hidden"
@@ -99,6 +103,8 @@ def unpacked(name: str, file: File) -> Listing:
     except zipfile.BadZipFile:
         raise YnatError(f"{name} is not a readable ZIP archive. Export it again.") from None
     listing, parts = Listing(), [part for part in archive.infolist() if not part.is_dir()]
+    if len({part.filename for part in parts}) < len(parts):
+        raise YnatError(f"{name} holds several files under one name. Give each its own, or export it again.")
     for part in parts:
         listing.consider(f"{name}/{part.filename}", zipfile.Path(archive, part.filename), part.file_size, TABLES)
     if sum(part.file_size for part in parts if f"{name}/{part.filename}" in listing.files) > MAX_BYTES:

@@ -15,7 +15,7 @@ from ynat.data.cells import Cells
 from ynat.data.folders import unpacked
 from ynat.data.numbers import Notation
 from ynat.data.problems import Problems
-from ynat.data.sheet import File, Rows, Sheet, key, read_sheet, tables_in
+from ynat.data.sheet import File, Rows, Sheet, key, keys_of, read_sheet, tables_in
 from ynat.data.table import COLUMNS, OPTIONAL_COLUMNS, read_table, require
 from ynat.design import DESIGN_COLUMNS
 from ynat.errors import YnatError
@@ -62,6 +62,7 @@ class Tables:
         self.authors |= other.authors
         self.skipped |= other.skipped
         self.problems.found |= other.problems.found
+        self.problems.notes += other.problems.notes
         self._count(other.size)
 
     def _count(self, trials: int) -> None:
@@ -75,13 +76,13 @@ class Tables:
     def _holds_trials(self, rows: Rows) -> bool:
         """Generous, so that faulty trials are refused with their faults, and not passed over."""
         keys = set(rows.keys)
-        if "grid" in keys and keys <= set(map(key, DESIGN_COLUMNS)):
-            return False
+        paths_a_row = [len(_FOUR_MOVES.findall(line)) for line in map(" ".join, rows.top) if line.strip()]
+        if {"grid", "default"} <= keys and not keys & {self._key("participant"), self._key("sequence")}:
+            return max(paths_a_row) > 1  # a design has only the DAS
         about_trials = {self._key("sequence"), self._key("trial"), "trialn", "movestrial", "senderid"}
         if keys & about_trials and len(keys & {*_KNOWN_KEYS, *map(key, self.columns.values())}) > 1:
             return True
-        lines = [line for line in map(" ".join, rows.top) if line.strip()]
-        return 3 * sum(bool(_FOUR_MOVES.search(line)) for line in lines) > max(3, len(lines))
+        return 3 * sum(map(bool, paths_a_row)) > max(3, len(paths_a_row))
 
     def _sheets(self, name: str, file: File, is_wanted: Callable[[Rows], bool]) -> Iterator[Cells]:
         tables = []
@@ -141,7 +142,12 @@ def _is_export(keys: list[str]) -> bool:
 def _cells_of(name: str, table: pd.DataFrame, problems: Problems) -> Cells:
     if table.empty:
         raise YnatError(f"There are no trials in {name}.")
-    own = table.rename(columns=key).set_axis(range(1, len(table) + 1))
+    header = list(map(str, table.columns))
+    keys = keys_of(header, _KNOWN_KEYS)
+    if twice := [heading for heading, each in zip(header, keys, strict=True) if keys.count(each) > 1]:
+        raise YnatError(f"There are two columns named {twice[0]!r} in {name}. Rename one.")
+    own = table.set_axis(keys, axis=1).set_axis(range(1, len(table) + 1))
     own.attrs = {}
-    headings = dict(zip(own.columns, map(str, table.columns), strict=True))
-    return Cells(Sheet(name, own.loc[:, ~own.columns.duplicated()], headings), problems, Notation())
+    if "grid" in own and own["grid"].dtype == object:  # lists or arrays, perhaps
+        own["grid"] = own["grid"].map(str, "ignore")
+    return Cells(Sheet(name, own, dict(zip(keys, header, strict=True))), problems, Notation())

@@ -34,8 +34,9 @@ class Notation:
             return cls(shown[0], is_certain=usual in (None, shown[0]))
         return cls(usual or ".")
 
-    def is_ambiguous(self, text: str) -> bool:
-        return not self.is_certain and _OTHER[self.decimal] in text and bool(re.fullmatch(_EITHER, text))
+    def sets_off_thousands(self, text: str) -> bool:
+        """Whether it does in this notation, though in the other it would be a decimal."""
+        return _OTHER[self.decimal] in text and bool(re.fullmatch(_EITHER, text))
 
     def read(self, texts: Iterable[str]) -> np.ndarray:
         """NaN for what is no number.

@@ -11,7 +11,7 @@ import pandas as pd
 from ynat.data.table import COLUMNS
 from ynat.models import MODELS
 from ynat.runtime.files import write_table
-from ynat.runtime.publish import WORKSHOP, Destination
+from ynat.runtime.publish import FIT_LEDGER, Destination
 
 _HEADERS = {"fits.csv": "participant,model,looic,log_evidence,h_mean,", "comparison.csv": "model,looic,se,ploo,"}
 
@@ -23,7 +23,7 @@ def fit_results(out: Path, inputs: Iterable[Path]) -> Destination:
         return all(mark in path.read_bytes() for mark in (b"arviz_version", b"participant"))
 
     names = (*_HEADERS, *(f"draws_{name}.nc" for name in MODELS))
-    return Destination(out, names, inputs, is_ours, f"{WORKSHOP}/fit.json")
+    return Destination(out, names, inputs, is_ours, FIT_LEDGER)
 
 
 def is_simulation(path: Path) -> bool:

@@ -12,6 +12,7 @@ from ynat.data.table import COLUMNS
 from ynat.errors import YnatError, unknown
 
 MAX_NUMBERED_GROUPS = 5  # a numeric column with more different values is a score
+MISSING_CODES = (99, 999, 9999)  # with either sign
 
 
 def harmonised(trials: pd.DataFrame, problems: Problems) -> pd.DataFrame:
@@ -35,14 +36,20 @@ def harmonised(trials: pd.DataFrame, problems: Problems) -> pd.DataFrame:
 
 def group_of(trials: pd.DataFrame, column: str) -> pd.Series:
     """Each participant's value in one of their own columns: a score as a number, a group as text."""
-    own = {key(name): name for name in trials if name not in COLUMNS}
-    if key(column) not in own:
-        raise unknown("group column", column, own.values() or ["(the data has no columns of its own)"])
-    by_person = trials.groupby("participant")[own[key(column)]]
+    own = [name for name in trials if name not in COLUMNS]
+    if not (named := [column] if column in own else [name for name in own if key(name) == key(column)]):
+        raise unknown("group column", column, own or ["(the data has no columns of its own)"])
+    by_person = trials.groupby("participant")[named[0]]
     if len(varying := by_person.nunique().loc[lambda count: count > 1]):
         raise YnatError(f"The group column changes within participant {quoted(varying.index[0])}. Give each one value.")
     values = by_person.first()
     if pd.api.types.is_numeric_dtype(values) and values.nunique() > MAX_NUMBERED_GROUPS:
+        is_code = values.abs().isin(MISSING_CODES)
+        if is_code.any() and values[is_code].abs().min() > 3 * values[~is_code].abs().max():
+            code = f"{values[is_code].iloc[0]:g}"
+            raise YnatError(
+                f"Column {values.name} holds {code}, far from the other scores. Leave a missing value empty."
+            )
         return values
     labels = values.map(as_text, "ignore").astype("str")
     if words := _words_among_scores(labels.dropna().unique()):
@@ -50,6 +57,8 @@ def group_of(trials: pd.DataFrame, column: str) -> pd.Series:
             f"Column {values.name} holds {some_of(words)} among numbers, so it is neither a score nor a set of groups. "
             "Correct that, or leave the cell empty if the value is missing."
         )
+    if labels.dropna().is_unique and labels.count() > MAX_NUMBERED_GROUPS:
+        raise YnatError(f"Column {values.name} gives everyone a label of their own. For a score, write bare numbers.")
     return labels
 
 

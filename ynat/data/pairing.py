@@ -3,7 +3,7 @@
 import pandas as pd
 
 from ynat import task
-from ynat.data.problems import Note, Problems
+from ynat.data.problems import Note, Problems, some_of
 
 
 def with_design(trials: pd.DataFrame, design: pd.DataFrame, problems: Problems) -> pd.DataFrame:
@@ -42,5 +42,8 @@ def _renumbered(trials: pd.DataFrame, design: pd.DataFrame, name: str, problems:
     text = (
         f"The data counts {name}s from {first - shift} and the design from {first}, so they were shifted by {shift:+}."
     )
-    problems.notes.append(Note(text, text))
+    starts = numbers.groupby(trials["participant"]).min()
+    late = starts.index[starts > numbers.min()]
+    whose = f" That includes {some_of(late)}, taken to lack the first {name}." if len(late) else ""
+    problems.notes.append(Note(text + whose, text))
     return numbers + shift

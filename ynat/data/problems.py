@@ -13,8 +13,8 @@ ROWS_SHOWN, PROBLEMS_SHOWN_A_COLUMN = 12, 25
 DOUBTS = {
     "points": "The recorded points do not fit the grids.",
     "reward": "The recorded rewards do not follow from the points and goals.",
-    "bonus": "A bonus was paid outside bonus blocks.",
-    "values": "Some rewards or points are impossible in this task.",
+    "bonus": "The bonuses that were paid do not fit the bonus blocks.",
+    "values": "Some outcomes are impossible in this task.",
     "rt": "Some reaction times are not on the scale of milliseconds.",
     "copies": "Some participants' trials are copies of another's.",
     "case": "Some IDs differ only in letter case.",

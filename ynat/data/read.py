@@ -170,7 +170,14 @@ def _skipped(skipped: Mapping[str, str]) -> list[Note]:
 
 
 def _joined(parts: dict[str, pd.DataFrame]) -> pd.DataFrame:
-    return pd.concat(parts, names=["file", "row"])
+    """A heading is spelled as in the first file that has it."""
+    spelling: dict[str, str] = {}
+    for name in (name for part in parts.values() for name in part):
+        spelling.setdefault(name.casefold(), name)
+    renamed = {
+        file: part.set_axis([spelling[name.casefold()] for name in part], axis=1) for file, part in parts.items()
+    }
+    return pd.concat(renamed, names=["file", "row"])
 
 
 def _in_order(table: pd.DataFrame, problems: Problems) -> pd.DataFrame:

@@ -6,7 +6,7 @@ import io
 import re
 import zipfile
 from array import array
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -50,12 +50,13 @@ class Rows:
     rest: Iterator[list[str]]
     header_at: int
     separator: str  # empty in a workbook
+    known: Collection[str]
 
     @classmethod
     def of(cls, name: str, rows: Iterator[list[str]], known: Collection[str], separator: str = "") -> "Rows":
         """The header is the early row with the most `known` keys."""
         top = list(islice(rows, HEADER_WITHIN)) or [[]]
-        return cls(name, top, rows, _header(top, known)[1], separator)
+        return cls(name, top, rows, _header(top, known)[1], separator, known)
 
     @property
     def header(self) -> list[str]:
@@ -63,7 +64,7 @@ class Rows:
 
     @property
     def keys(self) -> list[str]:
-        return [key(cell) or f"column{place}" for place, cell in enumerate(self.header, 1)]
+        return keys_of(self.header, self.known)
 
     @property
     def is_empty(self) -> bool:
@@ -77,6 +78,13 @@ def key(heading: object) -> str:
     ('rtms', 'participantid')
     """
     return re.sub(r"[\W_]", "", str(heading).casefold()) or str(heading).strip()
+
+
+def keys_of(header: list[str], known: Collection[str]) -> list[str]:
+    """Punctuation counts only where it tells two of the user's own columns apart, as in BIS+ and BIS-."""
+    keys = [key(cell) or f"column{place}" for place, cell in enumerate(header, 1)]
+    shared = {each for each, count in Counter(keys).items() if count > 1 and each not in known}
+    return [cell.casefold() if each in shared else each for each, cell in zip(keys, header, strict=True)]
 
 
 class File(Protocol):
@@ -112,8 +120,8 @@ def read_sheet(rows: Rows, keep: Collection[str]) -> Sheet:
     header, keys, at = rows.header, rows.keys, rows.header_at
     if len(header) > MAX_COLUMNS:
         raise YnatError(f"has more than the limit of {MAX_COLUMNS:,} columns. Keep one row a trial.")
-    for twice in (each for each in keep if keys.count(each) > 1):
-        raise YnatError(f"has two columns named {header[keys.index(twice)]!r} in row {at + 1}. Rename one.")
+    if twice := [each for each in keep if keys.count(each) > 1]:
+        raise YnatError(f"has two columns named {header[keys.index(twice[0])]!r} in row {at + 1}. Rename one.")
     places = {name: place for place, name in enumerate(keys) if name in keep}
     cells, short_rows = _columns(chain(rows.top[at + 1 :], rows.rest), at + 2, len(header), places)
     headings = {name: header[place] or name for name, place in places.items()}

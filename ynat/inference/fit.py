@@ -124,6 +124,8 @@ class Fit:
         return az.from_dict(**groups, coords={"participant": people}, dims=dims)
 
     def _by_trial(self, parts: list[dict]) -> pd.DataFrame:
+        if not parts:
+            raise YnatError("Nobody completed a trial, so there is nothing to predict.")
         chosen = [self.choices[participant] for participant in self.posteriors]
         table = {
             "participant": np.repeat(np.array(list(self.posteriors), object), [len(each.trial) for each in chosen]),

@@ -4,6 +4,7 @@ import functools
 import hashlib
 import os
 import pickle
+import re
 import shutil
 import sys
 from collections.abc import Callable
@@ -87,15 +88,19 @@ class Cache:
 
     def prune(self) -> None:
         """Delete what other versions of the code computed. Nothing can ask for it again."""
-        for path in self.folder.glob("results/*") if self.folder else ():
-            if path.is_file():
-                path.unlink(missing_ok=True)
-            elif path.name != code_hash()[:16]:
-                shutil.rmtree(path, ignore_errors=True)
+        self._delete(but=code_hash()[:16])
 
     def clear(self) -> bool:
         """Whether there was anything to delete."""
-        if not (self.folder and (self.folder / "results").exists()):
-            return False
-        shutil.rmtree(self.folder / "results")
-        return True
+        return self._delete(but="")
+
+    def _delete(self, but: str) -> bool:
+        """Only names that are hashes are ours, in case the folder is also used for something else."""
+        paths = self.folder.glob("results/*") if self.folder else ()
+        ours = [path for path in paths if re.fullmatch("[0-9a-f]{16}|[0-9a-f]{64}", path.stem) and path.name != but]
+        for path in ours:
+            if path.is_dir():
+                shutil.rmtree(path, ignore_errors=True)
+            else:
+                path.unlink(missing_ok=True)
+        return bool(ours)

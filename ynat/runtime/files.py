@@ -57,8 +57,10 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_table(table: "pd.DataFrame", path: Path) -> None:
-    if path.suffix.lower() in (".xlsx", ".xls"):
-        raise YnatError(f"Tables are written as text, which Excel opens too. Name the file {path.stem}.csv.")
+    if path.suffix.lower() in (".xlsx", ".xls", ".gz", ".zip"):
+        raise YnatError(
+            f"Tables are written as plain text, which Excel opens too. End the name in .csv, not {path.suffix}."
+        )
     safe = table.rename(columns=lambda name: escape(str(name)))
     for name in safe.select_dtypes(exclude=["number", "bool"]):
         safe[name] = safe[name].astype("category").map(lambda cell: escape(str(cell)), na_action="ignore")

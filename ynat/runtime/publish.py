@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import stat
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from ynat.errors import YnatError
 from ynat.runtime.files import replacing, sha256
 
 WORKSHOP = ".ynat"  # a command's own files, in the folder that it writes to
-LEDGER = f"{WORKSHOP}/written.json"
+LEDGER, FIT_LEDGER = f"{WORKSHOP}/written.json", f"{WORKSHOP}/fit.json"
 
 
 def written_in(folder: Path, ledger: str = LEDGER) -> dict[str, list[str]]:
@@ -92,6 +93,8 @@ def _all_or_none(changes: Mapping[Path, Path | None]) -> None:
                 shutil.copy(source, new[path])
             if path.exists():
                 shutil.copy2(path, old[path])
+            if source and path.exists():  # a file that the user has made private stays so
+                new[path].chmod(new[path].stat().st_mode & (path.stat().st_mode | stat.S_IRWXU))
         with ExitStack() as undo:
             for path, source in changes.items():
                 if path.exists():
