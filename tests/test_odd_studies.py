@@ -41,7 +41,7 @@ def test_an_evpm_cohort_on_an_odd_design_shows_no_repetition_bias_and_names_nobo
     assert book.verdicts["bonus_raises_das"] == "undecided"
     assert book.table("claims").verdict.isna().all()
     assert "should not be read as a repetition bias" in book.said("individuals")
-    assert "This needs the reaction times of four people" in book.said("individuals")
+    assert "This needs four people with different reaction times" in book.said("individuals")
     assert "n = 13 of 15" in book.said("behaviour")
     assert re.search("significantly related to .*β", book.said("groups"))
     assert "Differences from the group" in book.said("population")
