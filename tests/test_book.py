@@ -110,6 +110,7 @@ def test_a_downloaded_chapter_runs_alone_on_other_data_and_settings(papers, tria
 WHILE_PUBLISHING = """
 import os, pathlib, signal
 from ynat.cli import main
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background starts without it
 replace, placed = pathlib.Path.replace, []
 def stopping(path, target):
     if path.name.endswith("ynat-new") and len(placed.append(path) or placed) == 4:
@@ -135,3 +136,4 @@ def test_an_interrupted_build_leaves_the_last_site_whole(papers):
     assert "replaced" not in ynat_command(*papers.command)
     assert contents().keys() == before.keys()
     assert all(content == before[path] for path, content in contents().items() if path.suffix != ".js")
+    assert b'"figure 7"' in contents()[papers.out / "html" / "searchindex.js"].lower()

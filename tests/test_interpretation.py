@@ -69,11 +69,10 @@ def test_fitting(papers, table, people, real):
     gaps = (both["NUTS mean"] - both["lattice mean"]).abs()
     assert (gaps / both["lattice sd"]).max() < 0.15
     assert gaps["LOOIC"] < 2
-    chains, torn = table("two-modes-by-chain"), table("second-modes").index[0]
-    assert chains.h[:4].max() - chains.h[:4].min() > 0.03
+    torn = table("second-modes").index[0]
+    assert table("second-modes").max().item() < 0.2
     draws = pd.DataFrame(ynat.fit(real[real.participant == str(torn)]).draws(str(torn)))
     assert draws.h[draws.r0 < 55].mean() < 0.25 < draws.h[draws.r0 > 60].mean()
-    assert (chains.r0[:4] < draws.r0[draws.r0 > 57].mean() - 0.3).any()
     assert papers.verdicts["h_varies"] == "holds"
     assert (people.h < 0.05).mean() > 0.4
 

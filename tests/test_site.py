@@ -91,7 +91,7 @@ def test_the_explorer_agrees_with_its_sliders_after_back(papers, page):
 def test_the_contents_drawer_closes_after_a_tap(papers, page):
     page.goto((papers.out / "html" / "behaviour.html").as_uri())
     page.locator(".secondary-toggle:visible").first.click()
-    link = page.locator(".bd-toc-nav a[href='#practice'], .bd-toc-nav a[href='#do-people-get-better']")
+    link = page.get_by_role("navigation", name="Contents").get_by_role("link", name="Do people get better?")
     expect(link).to_be_in_viewport()
     link.click()
     expect(link).not_to_be_in_viewport()

@@ -20,12 +20,13 @@ _JUPYTER_BOOK = [sys.executable, "-c", "from jupyter_book.cli.main import main; 
 
 
 def render(notebooks: dict[str, NotebookNode], study: Study, workshop: Path) -> Path:
-    """Build the site in `workshop`, redoing only the pages that changed, and return its folder."""
+    """Build the site in `workshop`, reading only the pages that changed, and return its folder."""
     stage, output, last_good = workshop / "source", workshop / "_build", workshop / "rendered"
     _sync(_sources(notebooks, study), stage)
-    # Sphinx warns about a page only when it rebuilds it, and keeps the images of pages that have changed.
+    # Sphinx warns about a page only when it reads it, and keeps the images of pages that have changed.
     can_continue = last_good.exists() and last_good.read_text() == study.cache_key
     last_good.unlink(missing_ok=True)
+    _sync({}, output / "html")  # a page that Sphinx doesn't write again loses its index entries in the search
     if not can_continue or _sphinx(stage, workshop):  # a failure may be that of what the last build left
         _sync({}, output)
         if complaint := _sphinx(stage, workshop):
