@@ -1,32 +1,101 @@
-"""The peer: the paper's procedure by the fastest PyMC route, written without ynat.
+"""The peers: the paper's procedure by the fastest PyMC route, written without ynat.
 
-It runs in an environment of its own (PyMC 6, nutpie), reads the trials × 36 arrays of some
-participants from an .npz file, and prints the seconds that each fit took as JSON.
+This runs in an environment of its own (PyMC 6, nutpie). It takes a model's name and an .npz file with the
+trials × 36 arrays of some participants, and prints the seconds that each fit took as JSON.
 """
 
 import json
 import sys
 import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import arviz as az
 import numpy as np
+import nutpie
 import pymc as pm
+import pytensor
+import pytensor.tensor as pt
+
+SAMPLING = {"draws": 1000, "tune": 1000, "chains": 4, "cores": 2}
 
 
-def fit(reward: np.ndarray, known: np.ndarray, count: np.ndarray, chosen: np.ndarray) -> float:
+class Seen(NamedTuple):
+    reward: np.ndarray
+    known: np.ndarray
+    count: np.ndarray
+    is_das: np.ndarray
+    chosen: np.ndarray
+
+
+def evprm(seen: Seen) -> float:
     started = time.perf_counter()
     with pm.Model():
-        h, beta, r0 = pm.Beta("h", 3, 3), pm.Gamma("beta", 3, 1), pm.Gamma("r0", 55, 0.75)
-        weight = (pm.math.where(known, reward, r0) + 1e-10) ** beta * (1 / h + count)
-        pm.Categorical("choice", p=weight / weight.sum(axis=1, keepdims=True), observed=chosen)
-        trace = pm.sample(1000, tune=1000, chains=4, cores=2, nuts_sampler="nutpie", progressbar=False, random_seed=1)
+        weight = value(seen) * (1 / pm.Beta("h", 3, 3) + seen.count)
+        pm.Categorical("choice", p=weight / weight.sum(axis=1, keepdims=True), observed=seen.chosen.argmax(axis=1))
+        trace = pm.sample(**SAMPLING, nuts_sampler="nutpie", progressbar=False, random_seed=1)
         pm.compute_log_likelihood(trace, progressbar=False)
     az.loo(trace)
     return time.perf_counter() - started
 
 
+def value(seen: Seen) -> Any:
+    return (pt.where(seen.known, seen.reward, pm.Gamma("r0", 55, 0.75)) + 1e-10) ** pm.Gamma("beta", 3, 1)
+
+
+def before_each_trial(update: Callable, start: float, sequences: list[np.ndarray], parameters: list[Any]) -> Any:
+    first, earlier = pt.as_tensor(np.full(36, start)), [pt.as_tensor(1.0 * each[:-1]) for each in sequences]
+    later = pytensor.scan(
+        update, sequences=earlier, outputs_info=[first], non_sequences=parameters, return_updates=False
+    )
+    return pt.concatenate([first[None], later])
+
+
+def fading(seen: Seen) -> tuple[Any, Any]:
+    faded = before_each_trial(lambda c, faded, keep: keep * faded + c, 0.0, [seen.chosen], [pm.Beta("keep", 8, 1)])
+    return value(seen) * (1 / pm.Beta("h", 3, 3) + faded), pm.Beta("lapse", 1, 20)
+
+
+def towards_the_choice(chosen: Any, trace: Any, rate: Any) -> Any:
+    return trace + rate * (chosen - trace)
+
+
+def q_learning(seen: Seen) -> tuple[Any, Any]:
+    def learn(chosen: Any, reward: Any, q: Any, rate: Any, forget: Any) -> Any:
+        return pt.switch(chosen > 0, q + rate * (reward / 100 - q), q - forget * q)
+
+    q = before_each_trial(learn, 0.0, [seen.chosen, seen.reward], [pm.Beta("rate", 2, 2), pm.Beta("forget", 1, 4)])
+    trace = before_each_trial(towards_the_choice, 0.0, [seen.chosen], [pm.Beta("trace_rate", 2, 4)])
+    values = pm.Gamma("gain", 2, 0.5) * q + pm.Normal("sight", 2, 2) * seen.reward / 100
+    return pt.exp(values + pm.Normal("stick", 1, 2) * trace + pm.Normal("das", 0, 2) * seen.is_das), pm.Beta(
+        "lapse", 1, 20
+    )
+
+
+def saturating(seen: Seen) -> tuple[Any, Any]:
+    habit = before_each_trial(towards_the_choice, 1 / 36, [seen.chosen], [pm.Beta("rate", 1, 4)])
+    return value(seen) * pt.exp(pm.Normal("pull", 2, 2) * pt.sqrt(habit)), 0.0
+
+
+def learner(weights_and_lapse: Callable, seen: Seen) -> float:
+    """Nothing is compiled while the clock runs."""
+    with pm.Model() as model:
+        weight, lapse = weights_and_lapse(seen)
+        share = weight[np.nonzero(seen.chosen)] / weight.sum(axis=1)
+        pm.Potential("choices", pm.Deterministic("log_p", pt.log((1 - lapse) * share + lapse / 36)).sum())
+    compiled = nutpie.compile_pymc_model(model)
+    started = time.perf_counter()
+    trace = nutpie.sample(compiled, **SAMPLING, progress_bar=False, save_warmup=False, seed=1)
+    trace["log_likelihood"] = trace.posterior.to_dataset()[["log_p"]]
+    trace["posterior"] = trace.posterior.to_dataset().drop_vars("log_p")
+    az.loo(trace)
+    return time.perf_counter() - started
+
+
+LEARNERS = {"Fading": fading, "Q-learning": q_learning, "Saturating": saturating}
+
 if __name__ == "__main__":
-    arrays = np.load(sys.argv[1])
-    names = ("reward", "known", "count", "chosen")
-    people = range(len(arrays.files) // len(names))
-    print(json.dumps([fit(*(arrays[f"{name}{person}"] for name in names)) for person in people]))
+    name, arrays = sys.argv[1], np.load(sys.argv[2])
+    people = range(len(arrays.files) // len(Seen._fields))
+    everyone = [Seen(*(arrays[f"{field}{person}"] for field in Seen._fields)) for person in people]
+    print(json.dumps([evprm(seen) if name == "EVPRM" else learner(LEARNERS[name], seen) for seen in everyone]))

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import math
 import os
 import platform
 import re
@@ -17,6 +18,7 @@ from pathlib import Path
 
 import numpy as np
 import psutil
+from learners import LEARNERS
 
 import ynat
 from ynat.choices import choices_of
@@ -27,13 +29,15 @@ from ynat.runtime.files import write_table
 HERE = Path(__file__).resolve().parent
 PAGE = HERE.parent / "book" / "speed.md"
 CLI = [sys.executable, "-c", "from ynat.cli import main; main()"]
-TABLES = ("fits", "books")
+TABLES = ("fits", "learners", "books")
+TIMES_AS_FAST = {"Fading": 100, "Q-learning": 50, "Saturating": 50}
 PEER_PARTICIPANTS = (0, 10, 20, 30, 40, 50)
 
 
 class Bench:
-    def __init__(self, folder: Path, peer: float) -> None:
-        self.folder, self.peer = folder, peer
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.peer = math.nan  # the seconds of one peer fit
         self.rows: list[str] = []
         self.peak = (0, "")
 
@@ -67,17 +71,19 @@ class Bench:
     def process(self, label: str, target: float | None, command: list, **options: object) -> None:
         self.report(label, self.run(label, command, **options)[0], target)
 
-    def call(self, label: str, target: float | None, setup: str, timed: str, each: int = 1) -> float:
+    def call(
+        self, label: str, target: float | None, setup: str, timed: str, each: int = 1, cache: str = "warm"
+    ) -> float:
         """Time one statement in a new Python process. What it imports on first use is timed too."""
         code = (
             f"import time, ynat\n{setup}\nstarted = time.perf_counter()\n{timed}\nprint(time.perf_counter() - started)"
         )
-        seconds = float(self.run(label, [sys.executable, "-W", "ignore", "-c", code])[1].split()[-1]) / each
+        seconds = float(self.run(label, [sys.executable, "-W", "ignore", "-c", code], cache)[1].split()[-1]) / each
         self.report(label, seconds, target)
         return seconds
 
 
-def peer_fit(folder: Path, python: str) -> float:
+def peer_fit(folder: Path, python: str, model: str = "EVPRM") -> float:
     """The median seconds of a peer fit, with the first one left out."""
     uv, home = shutil.which("uv") or HERE.parent / ".uv" / "bin" / "uv", HERE / ".peer"
     if not home.exists():
@@ -86,11 +92,31 @@ def peer_fit(folder: Path, python: str) -> float:
     subprocess.run([uv, "pip", "install", "--quiet", "--compile-bytecode", "--python", home, *needs], check=True)
     everyone, arrays = choices_of(ynat.read_trials("paper")), {}
     for place, participant in enumerate(PEER_PARTICIPANTS):
-        seen = fixed_features(ynat.MODELS["EVPRM"], everyone[participant]) | {"chosen": everyone[participant].chosen}
-        arrays |= {f"{name}{place}": seen[name] for name in ("reward", "known", "count", "chosen")}
+        seen = fixed_features(ynat.MODELS["EVPRM"], everyone[participant])
+        arrays |= {f"{name}{place}": seen[name] for name in ("reward", "known", "count", "is_das", "chosen")}
     np.savez(folder / "peer.npz", **arrays)
-    command = [home / "bin" / "python", HERE / "peer.py", folder / "peer.npz"]
+    command = [home / "bin" / "python", HERE / "peer.py", model, folder / "peer.npz"]
     return statistics.median(json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL))[1:])
+
+
+def learners(bench: Bench, python: str) -> list[str]:
+    """Each model is measured in fits of its own peer. Returns a sentence about each."""
+    said = []
+    for name, target in TIMES_AS_FAST.items():
+        bench.peer, label = peer_fit(bench.folder, python, name), f"{name}, {len(LEARNERS[name].priors)} parameters"
+        model = f"import sys; sys.path.append({str(HERE)!r}); import learners; model = learners.LEARNERS[{name!r}]"
+        setup, first = f"{model}; trials = ynat.read_trials('paper')", "ynat.fit(trials[:320], model)"
+        bench.call(f"{label}: the first call, which compiles, on 1 participant", None, setup, first, cache=name)
+        warm, everyone = f"{setup}; {first}", "ynat.fit(trials, model)"
+        seconds = bench.call(f"{label}: 70 participants", 70 / target, warm, everyone)
+        speed = f"ynat was **{70 * bench.peer / seconds:.0f} times** as fast"
+        said.append(f"- {name}: a peer fit took {bench.peer:.1f} s, and {speed}.")
+        for people, blocks in ((70, 16), (700, 16), (70, 160)) if name == "Fading" else ():
+            agents = f"trials = ynat.simulate(model, {people}, design=ynat.generate_design(11, {blocks}), seed=12)"
+            bench.call(
+                f"{label}: {people} simulated agents × {20 * blocks:,} trials", None, f"{warm}; {agents}", everyone
+            )
+    return said
 
 
 def fits_and_commands(bench: Bench, exports: Path | None) -> float:
@@ -157,12 +183,16 @@ def main() -> None:
     os.environ["YNAT_DATA_DIR"] = str(files[0].parents[1])  # so that a cold cache downloads nothing
     for table in [options.only] if options.only else TABLES:
         with tempfile.TemporaryDirectory() as folder:
-            bench = Bench(Path(folder), peer_fit(Path(folder), options.peer_python))
-            lines = [f"On {os.cpu_count()} {platform.machine()} cores, one peer fit took {bench.peer:.1f} s."]
+            bench, machine = Bench(Path(folder)), f"On {os.cpu_count()} {platform.machine()} cores"
+            if table == "learners":
+                lines = [f"{machine}:", "", *learners(bench, options.peer_python), ""]
+            else:
+                bench.peer = peer_fit(bench.folder, options.peer_python)
+                lines = [f"{machine}, one peer fit took {bench.peer:.1f} s."]
             if table == "fits":
                 seconds = fits_and_commands(bench, options.exports)
                 lines.append(f"The default fit of EVPRM was **{70 * bench.peer / seconds:.0f} times** as fast.")
-            else:
+            if table == "books":
                 books(bench)
         lines.append(f"The largest process reached {bench.peak[0] / 1e9:.2f} GB, against a target of 2.")
         print(*lines, bench.peak[1], sep="\n")

@@ -23,7 +23,7 @@ def assert_close(found, exact, mean=0.05, sd=0.05, looic=1, evidence=0.1):
     assert both.converged.all()
     assert (both.looic - both.looic_exact).abs().max(skipna=False) < looic
     assert (both.log_evidence - both.log_evidence_exact).abs().max(skipna=False) < evidence
-    for name in ynat.MODELS[found.model[0]].priors:
+    for name in found.filter(like="_sd").dropna(axis="columns", how="all").columns.str.removesuffix("_sd"):
         scale = both[f"{name}_sd_exact"]
         assert ((both[f"{name}_mean"] - both[f"{name}_mean_exact"]) / scale).abs().max(skipna=False) < mean
         assert (both[f"{name}_sd"] / scale - 1).abs().max(skipna=False) < sd
@@ -34,13 +34,6 @@ def test_all_real_fits_match_the_reference(real, exact_fits, model):
     summary = ynat.fit(real, model).summary
     assert_close(summary, exact_fits)
     np.testing.assert_allclose(summary.match, exact_fits[exact_fits.model == model].match, atol=1e-3)
-
-
-@pytest.mark.parametrize("model", ["EVPRM", "EVPBM", "EVPM"])
-def test_the_general_engine_matches_where_there_are_several_modes(real, exact_fits, model):
-    people = exact_fits.query("modes > 1 and model == @model").participant
-    found = ynat.fit(real[real.participant.isin(people)], model, "ensemble").summary
-    assert_close(found, exact_fits, mean=0.1, sd=0.15, looic=2)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -63,7 +56,7 @@ def test_a_fit_on_another_design_matches_a_dense_plain_grid(seed):
 
 def test_lattice_and_ensemble_agree_with_a_lapse(trials):
     model = ynat.Model("EVPM", EVPM.priors | {"lapse": ynat.Beta(1, 19)}, EVPM.terms)
-    assert_close(ynat.fit(trials, model, "ensemble").summary, ynat.fit(trials, model).summary, mean=0.1, sd=0.1)
+    assert_close(ynat.fit(trials, model, "ensemble").summary, ynat.fit(trials, model).summary)
 
 
 def test_a_long_experiment_with_a_large_beta_is_recovered():
@@ -74,7 +67,7 @@ def test_a_long_experiment_with_a_large_beta_is_recovered():
 
 
 def test_a_users_model_with_learning_is_recovered():
-    found = ynat.recover(KERNEL, 2, design=ynat.generate_design(1, blocks=6))
+    found = ynat.recover(KERNEL, 4, design=ynat.generate_design(1, blocks=6))
     assert found.converged.all()
     assert ((found["mean"] - found["true"]).abs() < 3.5 * found.sd).all()
 

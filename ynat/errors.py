@@ -15,5 +15,9 @@ class DataWarning(UserWarning):
     """What the reader left out, changed or was told to accept."""
 
 
+class SlowModelWarning(UserWarning):
+    """The fit is right, but a small change to the model could make it much faster."""
+
+
 def unknown(kind: str, name: object, choices: Iterable[str]) -> YnatError:
     return YnatError(f"Unknown {kind} {name!r}. Choose from: {', '.join(choices)}.")

@@ -9,7 +9,7 @@ _FITTED_BY = {
     "lattice": "Posteriors were computed by numerical integration on an adaptive lattice, which also gave each "
     "choice's exact leave-one-out predictive probability.",
     "ensemble": "Posteriors and leave-one-out predictive probabilities were estimated by adaptive importance "
-    "sampling, started from an ensemble sampler.",
+    "sampling, started from the modes that an ensemble of optimisers found.",
     "nuts": "Posteriors were sampled in PyMC {cite:p}`salvatier2016` by the No-U-Turn Sampler {cite:p}`hoffman2014`, "
     "with four chains of 1,000 warm-up and 1,000 kept draws, and leave-one-out predictive probabilities were "
     "estimated by Pareto-smoothed importance sampling in ArviZ {cite:p}`kumar2019`.",

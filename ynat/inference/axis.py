@@ -28,13 +28,23 @@ class Profile(NamedTuple):
     excess: np.ndarray  # by what factor it bends more than this spacing allows
 
 
+class _Demand(NamedTuple):
+    """What some nodes of the old axis ask of the new one. Each array has an entry for each of them."""
+
+    low: np.ndarray  # the new axis must cover from here
+    high: np.ndarray  # to here
+    node: np.ndarray
+    reach: np.ndarray  # the node's old spacing
+    spacing: np.ndarray  # the largest new spacing within that reach
+
+
 @dataclass(frozen=True)
 class Axis:
     """Nodes on a parameter's unbounded scale, in separate stretches of the given sizes."""
 
-    nodes: np.ndarray
-    spacing: np.ndarray
-    sizes: np.ndarray
+    nodes: np.ndarray  # ascending
+    spacing: np.ndarray  # nodes: the width that each stands for in a sum
+    sizes: np.ndarray  # stretches: how many nodes each has
 
     @classmethod
     def even(cls, low: float, high: float, size: int) -> "Axis":
@@ -42,6 +52,7 @@ class Axis:
 
     @cached_property
     def ends(self) -> tuple[np.ndarray, np.ndarray]:
+        """The first and the last node of each stretch."""
         return np.cumsum(self.sizes) - self.sizes, np.cumsum(self.sizes) - 1
 
     def cells(self) -> tuple[np.ndarray, np.ndarray]:
@@ -74,21 +85,19 @@ class Axis:
         kept = np.flatnonzero(profile.ceiling > -NEGLIGIBLE - MARGIN)
         kept = kept[np.argsort(low[kept])]
         apart = low[kept][1:] > np.maximum.accumulate(high[kept] + self.spacing[kept])[:-1]
-        stretches = [
-            _stretch(low[part].min(), high[part].max(), self.nodes[part], self.spacing[part], wanted[part])
-            for part in np.split(kept, np.flatnonzero(apart) + 1)
-        ]
+        demand = _Demand(low, high, self.nodes, self.spacing, wanted)
+        parts = np.split(kept, np.flatnonzero(apart) + 1)
+        stretches = [_stretch(_Demand(*(each[part] for each in demand))) for part in parts]
         nodes, spacing = map(np.concatenate, zip(*stretches, strict=True))
         return Axis(nodes, spacing, np.array([len(stretch[0]) for stretch in stretches]))
 
 
-def _stretch(
-    low: float, high: float, at: np.ndarray, reach: np.ndarray, wanted: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Nodes from `low` to `high` whose spacing is at most `wanted` round each of `at`, and that spacing."""
-    x = np.linspace(low, high, 40 * len(at) + 2)
-    away = np.maximum(np.abs(x[:, None] - at) - np.maximum(reach, 2 * wanted) / 2, 0)
-    density = 1 / (wanted + MAX_GROWTH * away).min(axis=1)
+def _stretch(demand: _Demand) -> tuple[np.ndarray, np.ndarray]:
+    """Nodes that meet the demand, and their spacing."""
+    low, high = demand.low.min(), demand.high.max()
+    x = np.linspace(low, high, 40 * len(demand.node) + 2)
+    away = np.maximum(np.abs(x[:, None] - demand.node) - np.maximum(demand.reach, 2 * demand.spacing) / 2, 0)
+    density = 1 / (demand.spacing + MAX_GROWTH * away).min(axis=1)
     index = np.r_[0, np.cumsum((density[1:] + density[:-1]) / 2 * np.diff(x))]
     rough = np.interp(np.linspace(0, index[-1], max(FEWEST_NODES, int(index[-1]) + 2)), index, x)
     beyond = _OFFSETS[_OFFSETS > 0]

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from ynat.choices import Choices, choices_of
 from ynat.data.read import read_trials
-from ynat.errors import ConvergenceWarning, YnatError, unknown
+from ynat.errors import ConvergenceWarning, SlowModelWarning, YnatError, unknown
 from ynat.inference.ensemble import fit_ensemble
 from ynat.inference.lattice import MAX_PARAMETERS, fit_lattice
 from ynat.inference.likelihood import Likelihood
@@ -28,8 +28,8 @@ if TYPE_CHECKING:
 
 LOO_METHODS = {"lattice": "exact", "ensemble": "importance sampling", "nuts": "PSIS"}
 METHODS = ("auto", *LOO_METHODS)
-# Starting worker processes takes a second or two, which only this many lattice fits repay.
-WORTH_PROCESSES = 300
+# Starting worker processes takes a second or two, which only this many fits repay.
+WORTH_PROCESSES, WORTH_PROCESSES_UNCOMPILED = 300, 4
 
 
 @dataclass(frozen=True)
@@ -169,8 +169,12 @@ def fit(
         with threadpool_limits(1):
             posteriors = list(tracker.get()(map(job, active), len(active), label))
     else:
+        obstacle = Likelihood(model, active[0]).obstacle if active else ""
+        if obstacle:
+            message = f"{model.name} can't be compiled because of {obstacle}, so it fits about 30 times as slowly."
+            warnings.warn(message, SlowModelWarning, stacklevel=2)
         job = partial(_fit_one, fit_ensemble if method == "ensemble" else _by_lattice, model, seed, loo)
-        quick = len(active) < (WORTH_PROCESSES if method == "lattice" else 10)
+        quick = len(active) < (WORTH_PROCESSES_UNCOMPILED if obstacle else WORTH_PROCESSES)
         posteriors = parallel_map(job, active, label, threads=quick)
     result = Fit(
         model,

@@ -1,10 +1,11 @@
-"""The loops over trials, compiled once for all models.
+"""The loops over trials for models that don't learn, compiled once for all of them.
 
-`weights` holds the exponentiated tables, one column a parameter point. The points of a lattice
-are pairs of such a column and an *outer* point, which only rescales each summand (`scale`). The
-innermost loops run over columns, so they vectorise. They index rather than slice, because every
-slice costs a reference count.
+A point of a lattice pairs an *inner* point, which has a column of weights, with an *outer* point, which only
+rescales each summand. The innermost loops run over inner points, so they vectorise. They index rather than
+slice, because every slice costs a reference count.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
@@ -15,23 +16,40 @@ _SHIFT = 1e-150
 _compiled = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 
 
+class Normalisers(NamedTuple):
+    """A trial's normaliser z is the sum over its summands of `scale` times one row of each table's `weights`."""
+
+    weights: np.ndarray  # rows of all tables × inner points
+    rows: np.ndarray  # summands × tables
+    starts: np.ndarray  # trials + 1: trial t owns summands starts[t] to starts[t + 1]
+    scale: np.ndarray  # summands × outer points
+
+
+class Factor(NamedTuple):
+    """A number for each trial t, outer point j and inner point i: outer[t, j] × inner[row[t], i]."""
+
+    outer: np.ndarray  # trials × outer points
+    inner: np.ndarray  # distinct rows × inner points
+    row: np.ndarray  # trials
+
+
 @_compiled
-def summand_scales(slot: np.ndarray, outer_rows: np.ndarray, outer: np.ndarray, size: int) -> np.ndarray:
-    scale = np.zeros((size, outer.shape[1]))
+def summand_scales(slot: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Add up the outer table's `weights` (rows × outer points) by summand. `slot` and `rows` are trials × 36."""
+    scale = np.zeros((slot.max() + 1, weights.shape[1]))
     for trial in range(slot.shape[0]):
         for option in range(slot.shape[1]):
-            target, source = slot[trial, option], outer_rows[trial, option]
-            for j in range(outer.shape[1]):
-                scale[target, j] += outer[source, j]
+            summand, row = slot[trial, option], rows[trial, option]
+            for j in range(weights.shape[1]):
+                scale[summand, j] += weights[row, j]
     return scale
 
 
 @_compiled
-def _normaliser(
-    z: np.ndarray, weights: np.ndarray, rows: np.ndarray, scale: np.ndarray, first: int, stop: int, j: int
-) -> None:
-    """Fill z[0] with one trial's normalisers. z[1] is scratch space."""
-    width, tables = z.shape[1], rows.shape[1]
+def _fill(z: np.ndarray, normalisers: Normalisers, trial: int, j: int) -> None:
+    """Put one trial's normalisers at outer point `j` into z[0]. z[1] is scratch space."""
+    weights, rows, starts, scale = normalisers
+    width, tables, first, stop = z.shape[1], rows.shape[1], starts[trial], starts[trial + 1]
     for i in range(width):
         z[0, i] = 0.0
     if tables == 1:
@@ -62,26 +80,26 @@ def _normaliser(
 
 
 @_compiled
-def normalisers(weights: np.ndarray, rows: np.ndarray, starts: np.ndarray, scale: np.ndarray) -> np.ndarray:
-    every, z = np.empty((len(starts) - 1, weights.shape[1])), np.empty((2, weights.shape[1]))
-    for trial in range(len(every)):
-        _normaliser(z, weights, rows, scale, starts[trial], starts[trial + 1], 0)
-        for i in range(weights.shape[1]):
+def each_normaliser(normalisers: Normalisers) -> np.ndarray:
+    """Trials × inner points, where there is only one outer point."""
+    width, trials = normalisers.weights.shape[1], len(normalisers.starts) - 1
+    every, z = np.empty((trials, width)), np.empty((2, width))
+    for trial in range(trials):
+        _fill(z, normalisers, trial, 0)
+        for i in range(width):
             every[trial, i] = z[0, i]
     return every
 
 
 @_compiled
-def log_normaliser_sum(
-    weights: np.ndarray, rows: np.ndarray, starts: np.ndarray, scale: np.ndarray
-) -> tuple[np.ndarray, float]:
-    """The sum of log z over trials, with one logarithm a point, and the smallest z met."""
-    width, trials = weights.shape[1], len(starts) - 1
-    total, z, smallest = np.empty((scale.shape[1], width)), np.empty((2, width)), np.ones(width)
-    for j in range(scale.shape[1]):
+def log_normaliser_sum(normalisers: Normalisers) -> tuple[np.ndarray, float]:
+    """Σ log z over the trials (outer × inner points), with one logarithm a point, and the smallest z met."""
+    width, trials = normalisers.weights.shape[1], len(normalisers.starts) - 1
+    total, z, smallest = np.empty((normalisers.scale.shape[1], width)), np.empty((2, width)), np.ones(width)
+    for j in range(len(total)):
         product, shifts = np.ones(width), np.zeros(width)
         for trial in range(trials):
-            _normaliser(z, weights, rows, scale, starts[trial], starts[trial + 1], j)
+            _fill(z, normalisers, trial, j)
             for i in range(width):
                 smallest[i] = min(smallest[i], z[0, i])
                 # z is at most 36, so after dividing by 64 the product can only fall.
@@ -97,54 +115,32 @@ def log_normaliser_sum(
 
 
 @_compiled
-def trial_sums(
-    weights: np.ndarray,
-    rows: np.ndarray,
-    starts: np.ndarray,
-    scale: np.ndarray,
-    mass: np.ndarray,
-    chosen: np.ndarray,
-    over: np.ndarray,
-    under: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """For each trial and outer point: the sums of mass × over × z, and of mass × under / z."""
-    width = weights.shape[1]
-    inverse, direct = np.zeros((len(chosen), len(mass))), np.zeros((len(chosen), len(mass)))
-    z = np.empty((2, width))
+def weighted_sums(normalisers: Normalisers, mass: np.ndarray, over: Factor, under: Factor) -> np.ndarray:
+    """For each trial, Σ mass × over × z and Σ mass × under / z: 2 × trials. `mass` is outer × inner points."""
+    width, trials = normalisers.weights.shape[1], len(normalisers.starts) - 1
+    sums, z = np.zeros((2, trials)), np.empty((2, width))
     for j in range(len(mass)):
-        for trial in range(len(chosen)):
-            _normaliser(z, weights, rows, scale, starts[trial], starts[trial + 1], j)
-            row = chosen[trial]
-            left_out = predicted = 0.0
+        for trial in range(trials):
+            _fill(z, normalisers, trial, j)
+            row, times_z, over_z = over.row[trial], 0.0, 0.0
             for i in range(width):
-                left_out += mass[j, i] * over[row, i] * z[0, i]
-                predicted += mass[j, i] * under[row, i] / z[0, i]
-            inverse[trial, j], direct[trial, j] = left_out, predicted
-    return inverse, direct
+                times_z += mass[j, i] * over.inner[row, i] * z[0, i]
+                over_z += mass[j, i] * under.inner[row, i] / z[0, i]
+            sums[0, trial] += over.outer[trial, j] * times_z
+            sums[1, trial] += under.outer[trial, j] * over_z
+    return sums
 
 
 @_compiled
-def largest_share(
-    weights: np.ndarray,
-    rows: np.ndarray,
-    starts: np.ndarray,
-    scale: np.ndarray,
-    chosen: np.ndarray,
-    over: tuple[np.ndarray, np.ndarray],
-    under: tuple[np.ndarray, np.ndarray],
-) -> np.ndarray:
-    """At each point, the largest of over × z and under / z among the trials.
-
-    Each comes as a part for the chosen row and the column, and a part for the trial and the outer point.
-    """
-    (over_inner, over_outer), (under_inner, under_outer) = over, under
-    width = weights.shape[1]
-    largest, z = np.zeros((scale.shape[1], width)), np.empty((2, width))
-    for j in range(scale.shape[1]):
-        for trial in range(len(chosen)):
-            _normaliser(z, weights, rows, scale, starts[trial], starts[trial + 1], j)
-            row, a, b = chosen[trial], over_outer[trial, j], under_outer[trial, j]
+def largest_share(normalisers: Normalisers, over: Factor, under: Factor) -> np.ndarray:
+    """The largest of over × z and under / z among the trials: outer × inner points."""
+    width, trials = normalisers.weights.shape[1], len(normalisers.starts) - 1
+    largest, z = np.zeros((normalisers.scale.shape[1], width)), np.empty((2, width))
+    for j in range(len(largest)):
+        for trial in range(trials):
+            _fill(z, normalisers, trial, j)
+            row, a, b = over.row[trial], over.outer[trial, j], under.outer[trial, j]
             for i in range(width):
-                share = max(a * over_inner[row, i] * z[0, i], b * under_inner[row, i] / z[0, i])
+                share = max(a * over.inner[row, i] * z[0, i], b * under.inner[row, i] / z[0, i])
                 largest[j, i] = max(largest[j, i], share)
     return largest

@@ -14,8 +14,10 @@ import numpy as np
 
 from ynat.inference.axis import NEGLIGIBLE, Axis, Profile
 from ynat.inference.likelihood import Likelihood
+from ynat.inference.pointwise import log_sum_exp
 from ynat.inference.posterior import Posterior, moments
-from ynat.inference.sweep import Split, Sweep, log_sum_exp
+from ynat.inference.runs import Split
+from ynat.inference.sweep import Sweep
 
 MAX_PARAMETERS = 3
 FIRST_NODES, MAX_ROUNDS, MAX_POINTS = 16, 16, 3_000_000
@@ -57,7 +59,7 @@ def fit_lattice(likelihood: Likelihood, loo: bool) -> LatticePosterior:
     elpd = match = None
     for round_ in range(1, MAX_ROUNDS + 1):
         values = {name: priors[name].unlink(axis.nodes) for name, axis in axes.items()}
-        sweep = Sweep(likelihood, split, values)
+        sweep = Sweep(split, values)
         log_prior = [priors[name].log_density(axis.nodes) + np.log(axis.spacing) for name, axis in axes.items()]
         log_joint = sweep.log_likelihood + reduce(np.add.outer, log_prior, 0.0)
         log_evidence = float(log_sum_exp(np.ravel(log_joint)))

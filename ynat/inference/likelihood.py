@@ -1,5 +1,6 @@
 """One participant's likelihood under one model, at many parameter points at once."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
@@ -8,20 +9,30 @@ import numpy as np
 from ynat.choices import Choices
 from ynat.history import fixed_features, learned_memories, replay
 from ynat.inference import kernels
+from ynat.inference.compiled.replay import CompiledReplay
+from ynat.inference.compiled.tracing import Uncompilable
 from ynat.inference.tables import Summands, Table
 from ynat.model import Model, with_lapse
 
 Points = Mapping[str, np.ndarray]
 
 # Points are taken in runs whose tables stay in the processor's cache.
-RUN_ELEMENTS, RUN_WIDTH = 250_000, 512
+RUN_ELEMENTS, NARROWEST_RUN, WIDEST_RUN = 250_000, 64, 512
 
 
 class Likelihood:
     def __init__(self, model: Model, choices: Choices) -> None:
         self.model, self.choices = model, choices
-        self.features = fixed_features(model, choices)
-        self.tables = [Table.of(model, rule, self.features) for rule in model.rules]
+        self.features, self.learns = fixed_features(model, choices), bool(learned_memories(model))
+        self.obstacle = ""  # what keeps a model that learns from being compiled
+        try:
+            self.compiled = CompiledReplay(model, choices, self.features) if self.learns else None
+        except Uncompilable as error:
+            self.compiled, self.obstacle = None, str(error)
+
+    @cached_property
+    def tables(self) -> list[Table]:
+        return [Table.of(self.model, rule, self.features) for rule in self.model.rules]
 
     @cached_property
     def summands(self) -> Summands:
@@ -46,18 +57,26 @@ class Likelihood:
 
     def pointwise(self, points: Points) -> np.ndarray:
         """The log probability of each choice: trials × points."""
-        return np.hstack([self._pointwise(run) for _, run in runs(points, self.tables)])
+        if self.compiled is None:
+            return self._from_tables(points)
+        log_p = self.compiled.pointwise(points, width_of(points))
+        if (lost := np.flatnonzero(~np.isfinite(log_p.sum(axis=0)))).size:
+            log_p[:, lost] = self._from_tables({name: values[lost] for name, values in points.items()})
+        return log_p
 
     def total(self, points: Points) -> np.ndarray:
-        return np.concatenate([self._pointwise(run).sum(axis=0) for _, run in runs(points, self.tables)])
+        return np.concatenate([self.pointwise(run).sum(axis=0) for _, run in spans(points, [])])
 
-    def _pointwise(self, points: Points) -> np.ndarray:
+    def _from_tables(self, points: Points) -> np.ndarray:
+        return np.hstack([self._from_tables_at_once(run) for _, run in spans(points, self.tables)])
+
+    def _from_tables_at_once(self, points: Points) -> np.ndarray:
         summands, log_weights = self.summands, self.log_weights(self.tables, points)
-        scale = summands.multiplicity
-        z = kernels.normalisers(np.exp(log_weights), summands.rows, summands.starts, scale[:, None])
+        scale = summands.multiplicity[:, None]
+        z = kernels.each_normaliser(kernels.Normalisers(np.exp(log_weights), summands.rows, summands.starts, scale))
         log_z = np.log(np.maximum(z, kernels.TINY))
         if (lost := np.flatnonzero(z.min(axis=0) < kernels.TINY)).size:
-            each = log_weights[:, lost][summands.rows].sum(axis=1) + np.log(scale)[:, None]
+            each = log_weights[:, lost][summands.rows].sum(axis=1) + np.log(scale)
             log_z[:, lost] = np.logaddexp.reduceat(each, summands.starts[:-1])
         return with_lapse(log_weights[summands.chosen_rows].sum(axis=1)[summands.chosen] - log_z, points)
 
@@ -66,10 +85,11 @@ def width_of(points: Points) -> int:
     return max((len(values) for values in points.values()), default=1)
 
 
-def runs(points: Points, tables: Sequence[Table]) -> Iterator[tuple[slice, Points]]:
-    total = width_of(points)
-    longest = min(RUN_WIDTH, max(64, RUN_ELEMENTS // sum(table.size for table in tables)))
-    step = -(-total // -(-total // longest))
+def spans(points: Points, tables: Sequence[Table]) -> Iterator[tuple[slice, Points]]:
+    """The points in runs of about equal length, which is shorter if they need large `tables`."""
+    total, rows = width_of(points), sum(table.size for table in tables)
+    longest = np.clip(RUN_ELEMENTS // max(rows, 1), NARROWEST_RUN, WIDEST_RUN)
+    step = math.ceil(total / math.ceil(total / longest))
     for start in range(0, total, step):
         span = slice(start, start + step)
         yield span, {name: values[span] for name, values in points.items()}

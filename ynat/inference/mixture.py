@@ -4,50 +4,72 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import gammaln
+from scipy import special
 
-from ynat.inference.sweep import log_sum_exp
-
-FREEDOM = 6  # tails heavier than any posterior's, so that the weights stay bounded
-SMALLEST_SHARE = 0.004  # a light mode keeps enough draws to be measured
+FREEDOM = 8  # tails heavier than any posterior's, so that the weights stay bounded
+WIDENING = 1.15  # of a fitted part's scatter: a proposal that is too narrow costs more than one that is too wide
+SMALLEST_SHARE = 1e-3
+EXTRA_UNIFORMS = FREEDOM // 2  # a draw takes one uniform number for each parameter, and these for its length
 
 
 @dataclass(frozen=True)
 class Mixture:
-    shares: np.ndarray
-    centres: np.ndarray
-    scatters: np.ndarray
+    shares: np.ndarray  # parts
+    centres: np.ndarray  # parts × parameters
+    scatters: np.ndarray  # parts × parameters × parameters
+
+    def __add__(self, other: "Mixture") -> "Mixture":
+        shares, centres = np.r_[self.shares, other.shares], np.r_[self.centres, other.centres]
+        return Mixture(shares, centres, np.r_[self.scatters, other.scatters])
+
+    def scaled(self, share: float) -> "Mixture":
+        """With shares that sum to `share`."""
+        return Mixture(share * self.shares / self.shares.sum(), self.centres, self.scatters)
 
     @cached_property
     def _roots(self) -> np.ndarray:
         return np.linalg.cholesky(self.scatters)
 
-    def sample(self, size: int, rng: np.random.Generator) -> np.ndarray:
-        part = rng.choice(len(self.shares), size, p=self.shares)
-        steps = np.einsum("nij,nj->ni", self._roots[part], rng.normal(size=(size, self.centres.shape[1])))
-        return self.centres[part] + steps * np.sqrt(FREEDOM / rng.chisquare(FREEDOM, size))[:, None]
+    def sample(self, uniforms: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Points × parameters. Each part takes its share of the rows in one piece, so evenly spread rows stay so."""
+        steps = special.ndtri(uniforms[:, EXTRA_UNIFORMS:])
+        steps *= np.sqrt(-FREEDOM / 2 / np.log(uniforms[:, :EXTRA_UNIFORMS].prod(axis=1)))[:, None]
+        pieces = np.split(steps, (np.cumsum(self.shares[:-1]) * len(steps) + rng.random()).astype(int))
+        return np.vstack(
+            [centre + piece @ root.T for centre, root, piece in zip(self.centres, self._roots, pieces, strict=True)]
+        )
 
-    def _log_parts(self, x: np.ndarray) -> np.ndarray:
-        dimensions = x.shape[1]
-        steps = np.linalg.inv(self._roots) @ (x.T - self.centres[:, :, None])
-        constant = gammaln((FREEDOM + dimensions) / 2) - gammaln(FREEDOM / 2)
-        constant -= dimensions / 2 * np.log(FREEDOM * np.pi)
-        height = np.log(self.shares) - np.log(np.diagonal(self._roots, axis1=1, axis2=2)).sum(axis=1)
-        return (constant + height)[:, None] - (FREEDOM + dimensions) / 2 * np.log1p((steps**2).sum(1) / FREEDOM)
+    def _parts(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each part's density at `x`, and the weight that its tails leave to the point. Both are parts × points."""
+        (parts, dimensions), inverse = self.centres.shape, np.linalg.inv(self._roots)
+        steps = (inverse.reshape(-1, dimensions) @ x.T).reshape(parts, dimensions, -1)
+        steps -= inverse @ self.centres[:, :, None]
+        nearness = FREEDOM / (FREEDOM + np.einsum("kdn,kdn->kn", steps, steps))
+        constant = special.poch(FREEDOM / 2, dimensions / 2) / (FREEDOM * np.pi) ** (dimensions / 2)
+        peak = constant * np.linalg.det(inverse)
+        return (self.shares * peak)[:, None] * nearness ** ((FREEDOM + dimensions) / 2), nearness
 
     def log_density(self, x: np.ndarray) -> np.ndarray:
-        return log_sum_exp(self._log_parts(x), axis=0)
+        return np.log(self._parts(x)[0].sum(axis=0))
 
-    def adapted(self, x: np.ndarray, log_weight: np.ndarray) -> "Mixture":
-        """One weighted EM step. A part that few points support moves only a little."""
-        parts = self._log_parts(x)
-        parts += log_weight - log_sum_exp(parts, axis=0)
-        log_shares = log_sum_exp(parts, axis=1)
-        weights = np.exp(parts - log_shares[:, None])
-        support = 1 / (weights**2).sum(axis=1)
-        centres = weights @ x
-        offsets = x - centres[:, None]
-        scatters = np.swapaxes(offsets * weights[..., None], 1, 2) @ offsets
-        trust = (support / (support + 2 * x.shape[1]))[:, None, None]
-        shares = np.exp(log_shares - log_sum_exp(log_shares)) + SMALLEST_SHARE
-        return Mixture(shares / shares.sum(), centres, trust * scatters + (1 - trust) * self.scatters)
+    def nearest_scatters(self, x: np.ndarray) -> np.ndarray:
+        return self.scatters[self._parts(x)[0].argmax(axis=0)]
+
+    def adapted(self, x: np.ndarray, weight: np.ndarray) -> "Mixture":
+        """One step of weighted EM. A part that few points support keeps most of its shape."""
+        density, nearness = self._parts(x)
+        belongs = density * (weight / density.sum(axis=0))
+        shares = belongs.sum(axis=1)
+        if not (kept := shares > SMALLEST_SHARE * shares.sum()).all():
+            return Mixture(self.shares[kept], self.centres[kept], self.scatters[kept]).adapted(x, weight)
+        support = shares**2 / np.einsum("kn,kn->k", belongs, belongs)
+        pull = belongs * nearness
+        pull /= pull.sum(axis=1, keepdims=True)
+        origin = weight @ x / weight.sum()
+        offsets = x - origin
+        centres = pull @ offsets
+        moments = (pull @ np.einsum("ni,nj->nij", offsets, offsets).reshape(len(x), -1)).reshape(self.scatters.shape)
+        scatters = WIDENING * (moments - centres[:, :, None] * centres[:, None])
+        trust = (support / (support + 3 * x.shape[1]))[:, None, None]
+        scatters = trust * scatters + (1 - trust) * self.scatters
+        return Mixture(shares, origin + centres, scatters).scaled(1)

@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 
 from ynat.inference.likelihood import Likelihood, Points
-from ynat.inference.sweep import log_sum_exp
+from ynat.inference.pointwise import log_sum_exp
 
 MAX_PARETO_K = 0.7
 

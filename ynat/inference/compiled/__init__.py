@@ -1,0 +1,1 @@
+"""The likelihood of a model that learns, compiled from the model's own NumPy functions."""

@@ -1,0 +1,41 @@
+"""One participant's posterior on the unbounded scale, where the ensemble method works."""
+
+import numpy as np
+
+from ynat.inference.likelihood import Likelihood
+
+NO_TRIAL = -1
+AT_ONCE = 2048  # points, which bounds the memory
+LOWEST = -1e300  # stands for minus infinity, so that differences stay numbers
+
+
+class Target:
+    """Every `x` is points × parameters."""
+
+    def __init__(self, likelihood: Likelihood) -> None:
+        self.likelihood, self.priors = likelihood, likelihood.model.priors
+        self.low, self.high = np.array([prior.span() for prior in self.priors.values()]).T
+
+    def points(self, x: np.ndarray) -> dict[str, np.ndarray]:
+        # Heavy tails can reach values that overflow. The prior has no mass there.
+        x = np.clip(x, 2 * self.low - self.high, 2 * self.high - self.low)
+        return {name: prior.unlink(x[:, k]) for k, (name, prior) in enumerate(self.priors.items())}
+
+    def log_prior(self, x: np.ndarray) -> np.ndarray:
+        with np.errstate(over="ignore"):
+            return np.sum([prior.log_density(x[:, k]) for k, prior in enumerate(self.priors.values())], axis=0)
+
+    def evaluate(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The log joint density of each point, and the log probability of each choice: trials × points."""
+        log_p = self.likelihood.pointwise(self.points(x))
+        return np.maximum(self.log_prior(x) + log_p.sum(axis=0), LOWEST), log_p
+
+    def height(self, x: np.ndarray, left_out: np.ndarray) -> np.ndarray:
+        """The log joint density of climbers × points × parameters, without each climber's left-out trial."""
+        places, trial = x.reshape(-1, x.shape[2]), np.repeat(left_out, x.shape[1])
+        heights = np.empty(len(places))
+        for start in range(0, len(places), AT_ONCE):
+            part = slice(start, start + AT_ONCE)
+            log_joint, log_p = self.evaluate(places[part])
+            heights[part] = log_joint - (trial[part] != NO_TRIAL) * log_p[trial[part], np.arange(len(log_joint))]
+        return heights.reshape(x.shape[:2])
