@@ -35,6 +35,29 @@ def in_place(trace, chosen, rate):
     return trace
 
 
+def in_small_steps(trace, chosen, rate):
+    for _ in range(30):
+        trace = fade(trace, chosen, rate / 30)
+    return trace
+
+
+def from_nothing(trace, chosen, rate):
+    new = np.zeros_like(trace)
+    new += fade(trace, chosen, rate)
+    return new
+
+
+def shifted_in_place(trace, pull):
+    trace += 0.01
+    return pull * np.log(trace)
+
+
+def by_side_effect(trace, chosen, rate):
+    trace = trace + 0 * rate
+    np.copyto(trace, fade(trace, 1, rate), where=chosen)
+    return trace
+
+
 def model(update=fade, term=pulled, **options):
     return ynat.Model("Mine", PRIORS, [term], {"trace": ynat.Memory(update, **options)})
 
@@ -62,6 +85,10 @@ def assert_compiled_rightly(model, trials):
 STYLES = {
     "for each block, from another start": model(start=0.3, per_block=True),
     "in place": model(in_place),
+    "in many steps": model(in_small_steps),
+    "from zeros": model(from_nothing),
+    "a tie with the mean": model(lambda trace, chosen, rate: trace + rate * chosen * (trace >= trace.mean(0)), start=1),
+    "a term that is 0 / 0 at 1": model(term=lambda trace, pull, rate: pull * (trace**rate - 1) / (rate - 1), start=0.5),
     "normalised": model(
         lambda trace, chosen, rate: (trace + rate * chosen) / (trace + rate * chosen).sum(0), start=0.1
     ),
@@ -167,8 +194,24 @@ def test_a_logarithm_of_a_negative_number_is_an_error_even_for_a_sequence_that_w
         ynat.fit(trials[(trials.sequence != ynat.task.SEQUENCES[35]) & (trials.participant == "sim1")], negative)
 
 
-def test_what_cannot_be_compiled_still_fits_and_says_why_it_is_slow(trials):
-    rolled = model(lambda trace, chosen, rate: np.roll(np.roll(fade(trace, chosen, rate), 1, axis=0), -1, axis=0))
-    with pytest.warns(SlowModelWarning, match="np.roll"):
-        slow = ynat.fit(trials[:40], rolled)
-    np.testing.assert_allclose(slow.pointwise.elpd, ynat.fit(trials[:40], model()).pointwise.elpd, atol=1e-6)
+@pytest.mark.parametrize(
+    ("update", "cause"),
+    [
+        (lambda trace, chosen, rate: np.roll(fade(trace, chosen, rate), 1, axis=0), "np.roll"),
+        (lambda trace, chosen, rate: fade(trace, chosen, rate)[::-1], "indexing"),
+        (by_side_effect, "np.copyto"),
+        (lambda trace, chosen, rate: np.where(chosen, np.full_like(trace + rate, rate), trace), "np.full_like"),
+        (lambda trace, chosen, rate: chosen + rate * trace - np.average(trace, 0, weights=1 + trace**2), "np.average"),
+        (lambda trace, chosen, rate, tried: fade(trace, chosen, rate if tried.any() else 1 + 0 * rate), "an `if`"),
+    ],
+)
+def test_what_cannot_be_compiled_still_fits_rightly_and_says_why_it_is_slow(trials, update, cause):
+    with pytest.warns(SlowModelWarning, match=cause):
+        fit = ynat.fit(trials[:20], model(update))
+    points = fit.draws("sim1", 10)
+    expected = by_plain_steps(fit.model, fit.choices["sim1"], points)
+    np.testing.assert_allclose(fit.likelihood("sim1").pointwise(points), expected)
+
+
+def test_a_term_that_works_in_place_does_not_change_the_memory(trials):
+    assert Likelihood(model(term=shifted_in_place), choices_of(trials)[0]).obstacle == ""

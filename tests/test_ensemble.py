@@ -7,8 +7,11 @@ import pytest
 from test_fit import assert_close
 
 import ynat
+from ynat.choices import choices_of
 from ynat.errors import ConvergenceWarning
 from ynat.inference import ensemble
+from ynat.inference.likelihood import Likelihood
+from ynat.inference.target import LOWEST, Target
 from ynat.models import EVPRM, WIDE_PRIORS, proxy_value
 
 FADING = ynat.Model(
@@ -88,3 +91,18 @@ def test_draws_have_the_fitted_moments(trials):
         assert draws[name].mean() == pytest.approx(row[f"{name}_mean"], abs=0.06 * row[f"{name}_sd"])
         assert draws[name].std() == pytest.approx(row[f"{name}_sd"], rel=0.06)
     assert len(draws.drop_duplicates()) > 3800
+
+
+def test_a_term_may_overflow_where_the_prior_has_no_mass(trials):
+    """reward ** beta is infinite from a beta of about 150, which the search passes."""
+    model = ynat.Model("Naive", {"beta": ynat.Gamma(3, 1)}, [lambda reward, beta: np.log(reward**beta + 1e-10)])
+    heights, _ = Target(Likelihood(model, choices_of(trials)[0])).evaluate(np.log([[3.0], [500.0]]))
+    assert (heights == LOWEST).tolist() == [False, True]
+    assert_close(ynat.fit(trials, model, "ensemble").summary.assign(model="EVM"), ynat.fit(trials, "EVM").summary)
+
+
+def test_a_posterior_far_outside_its_prior_is_reported():
+    model = ynat.Model("Tight", {"a": ynat.Normal(0, 0.01)}, [lambda a, is_das: a * is_das])
+    stubborn = ynat.generate_design(blocks=160).assign(participant="a", sequence="LDDL")
+    with pytest.warns(ConvergenceWarning, match="too far outside"):
+        ynat.fit(stubborn, model, "ensemble")

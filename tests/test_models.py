@@ -44,8 +44,8 @@ def test_a_lapse_mixes_in_chance(trials):
 def test_simulation_and_likelihood_agree(model, design):
     values = {name: float(prior.quantile(0.6)) for name, prior in model.priors.items()}
     steps = list(play(model, Schedule.of(design), values, 1, np.random.default_rng(0)))
-    trials = design.assign(participant="a", sequence=[list(plain.PATHS)[chosen[0]] for _, _, chosen in steps])
-    expected = [probabilities[chosen[0], 0] for _, probabilities, chosen in steps]
+    trials = design.assign(participant="a", sequence=[list(plain.PATHS)[step.chosen[0]] for step in steps])
+    expected = [step.probabilities[step.chosen[0], 0] for step in steps]
     np.testing.assert_allclose(np.exp(pointwise(model, trials, **values)), expected)
 
 
@@ -91,7 +91,8 @@ def test_priors_match_scipy(prior, reference):
 @pytest.mark.parametrize(
     ("priors", "terms", "message"),
     [
-        ({"a": BETA}, [lambda a, rewrd: a], "rewrd"),
+        ({"a": BETA}, [lambda a, obtained: a * obtained], "comes after the choice"),
+        ({"a": BETA}, [lambda a, rt_ms: a * rt_ms], "comes after the choice"),
         ({"a": BETA, "b": BETA}, [lambda a: a], "no term uses b"),
         ({"count": BETA}, [lambda count: count], "taken"),
         ({"a": BETA}, [lambda a, reward: a * reward / reward.max()], "maximum, mean or sum"),

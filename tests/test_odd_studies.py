@@ -34,11 +34,15 @@ def test_an_evpm_cohort_on_an_odd_design_shows_no_repetition_bias_and_names_nobo
     for participant, own in trials.groupby("participant"):
         own.to_csv(folder / f"{participant}.csv", index=False)
     (folder / "Kowalski01.pdf").write_text("A consent form")
-    book = Book(tmp_path, folder, "--quick", "--draws", "-p", "group", "ARM", "--part", "beyond")
+    book = Book(tmp_path, folder, "--quick", "--draws", "--trialwise", "-p", "group", "ARM", "--part", "beyond")
 
     assert book.verdicts["evprm_best"] == "contradicted"
     assert "holds" not in book.verdicts.filter(regex="^h_|evprm|subgroup|groups|r0|recoverable").tolist()
     assert book.verdicts["bonus_raises_das"] == "undecided"
+    matched = book.table("trialwise").groupby(["participant", "model"]).p_choice.mean()
+    pd.testing.assert_series_equal(
+        matched, book.table("fits").groupby(["participant", "model"]).match.first(), check_names=False
+    )
     assert book.table("claims").verdict.isna().all()
     assert "should not be read as a repetition bias" in book.said("individuals")
     assert "This needs four people with different reaction times" in book.said("individuals")

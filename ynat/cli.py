@@ -30,7 +30,6 @@ seed_option = click.option(
     "--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="The same seed gives the same numbers."
 )
 design_option = click.option("--design", help="'paper' or a design file.")
-draws_option = click.option("--draws", is_flag=True, help="Also save the posterior draws, as netCDF.")
 parameter_option = click.option(
     "-p", "--parameter", "parameters", nargs=2, multiple=True, metavar="NAME VALUE", help="Set a parameter."
 )
@@ -40,6 +39,12 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
     columns = click.option("--column", "columns", multiple=True, metavar="OURS=YOURS", help="Name one of your columns.")
     accept = click.option("--accept", multiple=True, metavar="DOUBT", help="Read the data despite this doubt.")
     return design_option(columns(accept(command)))
+
+
+def extras_options(command: Callable[..., None]) -> Callable[..., None]:
+    draws = click.option("--draws", is_flag=True, help="Also save the posterior draws, as netCDF.")
+    trialwise = click.option("--trialwise", is_flag=True, help="Also save each model's predictions for each trial.")
+    return draws(trialwise(command))
 
 
 def exclusion_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -63,9 +68,9 @@ def app() -> None:
 @click.option("--part", "parts", multiple=True, help="Run only the replication and this: beyond, planning or course.")
 @click.option("--show-ids", is_flag=True, help="Put your participants' IDs on the site, in place of codes.")
 @reading_options
-@draws_option
+@extras_options
 @parameter_option
-def build(out: Path, draws: bool, parameters: Pairs, **options: Any) -> None:
+def build(out: Path, draws: bool, trialwise: bool, parameters: Pairs, **options: Any) -> None:
     """Run every chapter and render the book.
 
     -p sets seed, priors, models, exclusion_threshold, min_trials, sampler, group or planned_design,
@@ -75,6 +80,7 @@ def build(out: Path, draws: bool, parameters: Pairs, **options: Any) -> None:
     from ynat.book.build import load_study
     from ynat.book.parameters import settings_from
     from ynat.data.paper import Unreachable
+    from ynat.inference.extras import Extras
 
     options |= {name: ",".join(options[name]) for name in ("parts", "accept")}
     options["columns"] = _mapping(options["columns"])
@@ -88,7 +94,7 @@ def build(out: Path, draws: bool, parameters: Pairs, **options: Any) -> None:
         study = load_study(settings_from(values | {"data": "simulated"}), out)
     ids = study.identities["participant"]
     _report(study.everyone, study.excluded.replace({"participant": ids.to_dict()}), study.notes)
-    _tell_of_kept(build_book(study, out, draws))
+    _tell_of_kept(build_book(study, out, Extras(draws, trialwise)))
     click.echo(f"The {'book of simulated data' if study.is_simulated else 'book'} is at {out / 'html' / 'index.html'}")
     if study.hides_ids:
         click.echo(f"It shows codes in place of IDs. The key is {out / 'results' / 'key.csv'}")
@@ -102,8 +108,10 @@ def build(out: Path, draws: bool, parameters: Pairs, **options: Any) -> None:
 @reading_options
 @exclusion_options
 @seed_option
-@draws_option
-def fit(out: Path, models: tuple[str, ...], method: str, seed: int, draws: bool, **reading: Any) -> None:
+@extras_options
+def fit(
+    out: Path, models: tuple[str, ...], method: str, seed: int, draws: bool, trialwise: bool, **reading: Any
+) -> None:
     """Fit the models to each participant of DATA, and compare them.
 
     DATA is 'paper', 'simulated', a file or a folder.
@@ -112,13 +120,14 @@ def fit(out: Path, models: tuple[str, ...], method: str, seed: int, draws: bool,
 
     from ynat.data.outputs import fit_results
     from ynat.data.read import input_files
-    from ynat.inference.fit import netcdf
+    from ynat.inference.extras import Extras, write_extras
     from ynat.models import as_model
     from ynat.runtime.files import write_table
 
     chosen = {model.name: model for model in map(as_model, ",".join(models or ynat.MODELS).split(","))}
     destination = fit_results(out, input_files(reading["data"], reading["design"]).values())
-    names = ["fits.csv", "comparison.csv", *(f"draws_{name}.nc" for name in chosen if draws)]
+    extras = Extras(draws, trialwise)
+    names = ["fits.csv", "comparison.csv", *extras.names(chosen)]
     trials = _read(**reading)
     destination.check(names)
     if trials.empty:
@@ -129,9 +138,7 @@ def fit(out: Path, models: tuple[str, ...], method: str, seed: int, draws: bool,
         ready = Path(scratch)
         write_table(pd.concat([result.summary for result in fits]), ready / "fits.csv")
         write_table(comparison.reset_index(), ready / "comparison.csv")
-        if draws:
-            for result in fits:
-                (ready / f"draws_{result.model.name}.nc").write_bytes(netcdf(result.to_arviz()))
+        write_extras(fits, extras, ready)
         _tell_of_kept(destination.publish({name: ready / name for name in names}))
     shown = comparison.drop(columns=["converged", "unconverged"] if comparison["converged"].all() else "converged")
     click.echo(shown.rename_axis(None).to_string(float_format="{:,.1f}".format, na_rep="-"))

@@ -1,11 +1,33 @@
-"""Replay a participant's choices through a model's memories."""
+"""Carry a model's memories through a run of trials."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
-from ynat.choices import OPTIONS, Choices
+from ynat.choices import OPTIONS, Choices, Schedule
 from ynat.model import Model
+
+
+class Players:
+    """Agents, or parameter values, that go through a schedule side by side, one trial at a time."""
+
+    def __init__(self, model: Model, schedule: Schedule, parameters: Mapping[str, Any], width: int) -> None:
+        self.model, self.schedule, self.parameters, self.width = model, schedule, parameters, width
+        self._features, self._state = schedule.features(), model.blank(model.used_memories, width)
+
+    def face(self, trial: int) -> dict[str, Any]:
+        """All that the model sees as the trial begins."""
+        self._state = self.model.recall(self._state, bool(self.schedule.starts_block[trial]))
+        seen = {name: values[trial, :, None] for name, values in self._features.items()}
+        return self.model.derive({**seen, **self.parameters, **self._state})
+
+    def probabilities(self, seen: Mapping[str, Any]) -> np.ndarray:
+        """36 × players."""
+        return self.model.probabilities(seen, (len(OPTIONS), self.width))
+
+    def learn(self, seen: Mapping[str, Any], chosen: Any) -> None:
+        self._state = self.model.learn(self._state, {**seen, "chosen": OPTIONS[:, None] == chosen})
 
 
 def learned_memories(model: Model) -> list[str]:

@@ -11,11 +11,13 @@ import cloudpickle
 import numpy as np
 
 from ynat.choices import OPTIONS
-from ynat.errors import YnatError, unknown
+from ynat.errors import YnatError
 from ynat.priors import Prior
 
 LAPSE = "lapse"
 SCHEDULE_FEATURES = ("reward", "points", "goal", "is_das", "option")
+# What a trial brought. Only a memory may ask for these, because a term predicts the trial.
+OUTCOMES = ("chosen", "obtained", "rt_ms")
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,8 @@ class Rule:
 class Memory:
     """A number for each sequence that is carried from trial to trial.
 
-    After each completed trial, `update` returns the new value. It may ask for `chosen`, for any
-    feature, parameter or memory, and for its own last value. Sequences run along axis 0.
+    After each completed trial, `update` returns the new value. It may ask for `chosen`, for the
+    reward `obtained`, for all that a term may, and for its own last value. Sequences run along axis 0.
     """
 
     update: Callable[..., Any]
@@ -66,8 +68,9 @@ FEATURES = (*SCHEDULE_FEATURES, *BUILT_IN_MEMORIES, *DERIVED_FEATURES)
 class Model:
     """Sequence a is chosen with probability proportional to exp(sum of the terms at a).
 
-    A term is an element-wise NumPy function of parameters, features and memories, which it asks for
-    by name. A parameter called `lapse` is the share of choices made uniformly at random.
+    A term is an element-wise NumPy function of parameters, features, memories and columns of the
+    trial table, which it asks for by name. A parameter called `lapse` is the share of choices made
+    uniformly at random.
 
     >>> from ynat import Gamma
     >>> Model("Greedy", {"beta": Gamma(2, 20)}, [lambda reward, beta: beta * reward]).parameters
@@ -87,11 +90,10 @@ class Model:
             raise YnatError(f"{self.name}: give terms as a list of functions, and each memory as ynat.Memory(update).")
         names = [*FEATURES, *self.priors, *self.memories]
         for name in names:
-            if names.count(name) > 1 or name == "chosen":
+            if names.count(name) > 1 or name in OUTCOMES:
                 raise YnatError(f"{self.name}: the name {name!r} is taken. Rename your parameter or memory.")
-        for rules, allowed in ((self.rules, names), (self._updates.values(), [*names, "chosen"])):
-            for name in (name for rule in rules for name in rule.needs if name not in allowed):
-                raise unknown(f"argument in {self.name}:", name, allowed)
+        for name in (name for rule in self.rules for name in rule.needs if name in OUTCOMES):
+            raise YnatError(f"{self.name}: a term can't see {name}, which comes after the choice. Use it in a Memory.")
         if unused := set(self.priors) - self.inputs - {LAPSE}:
             raise YnatError(f"{self.name}: no term uses {', '.join(sorted(unused))}. Remove the prior.")
         if LAPSE in self.priors and self.priors[LAPSE].bounds != (0, 1):
@@ -116,6 +118,7 @@ class Model:
         values: dict[str, Any] = {
             each: size * rng.uniform(0.1, 0.9, shape) for each in (*BUILT_IN_MEMORIES, *self.memories)
         }
+        values |= {each: np.tile(size * rng.uniform(0.1, 0.9, width), (len(OPTIONS), 1)) for each in self.columns}
         values |= {each: rng.integers(1, 100, shape) for each in ("reward", "known_reward", "points", "goal")}
         values |= {"option": np.tile(OPTIONS[:, None], width), "known": rng.random(shape) < 0.5}
         values |= {"chosen": OPTIONS[:, None] == [4, 9, 20], "is_das": OPTIONS[:, None] == [4, 4, 4]}
@@ -137,7 +140,7 @@ class Model:
     def _try_term(self, rule: Rule) -> None:
         """Fitting pools the sequences of all trials, so a term that looks across them would be fitted wrongly."""
         steps = np.arange(1, 5)[:, None]
-        values: dict[str, Any] = dict.fromkeys([*FEATURES, *self.memories], steps / 5)
+        values: dict[str, Any] = dict.fromkeys([*FEATURES, *self.memories, *self.columns], steps / 5)
         values |= dict.fromkeys(("reward", "known_reward", "count"), 20.0 * steps)
         values |= dict.fromkeys(("points", "goal", "option"), steps) | dict.fromkeys(("is_das", "known"), steps > 2)
         points = {name: prior.quantile([0.5, 0.7]) for name, prior in self.priors.items()}
@@ -183,6 +186,12 @@ class Model:
     @cached_property
     def inputs(self) -> set[str]:
         return self.depends_on(name for rule in self.rules for name in rule.needs)
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        """What the model asks of the trial table, beyond the design and the choices."""
+        asked = self.inputs | self.depends_on(self.memories)
+        return tuple(sorted(asked - {*FEATURES, *self.priors, *self.memories, "chosen"}))
 
     @cached_property
     def used_memories(self) -> dict[str, Memory]:

@@ -1,15 +1,16 @@
 """Agents that play a design by a model's rule."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ynat import task
-from ynat.choices import OPTIONS, Schedule
+from ynat.choices import Schedule
 from ynat.design import DESIGN_COLUMNS, generate_design
 from ynat.errors import YnatError, unknown
+from ynat.history import Players
 from ynat.model import Model
 from ynat.models import as_model
 
@@ -17,22 +18,30 @@ MAX_TRIALS = 5_000_000  # in one table
 COHORT = 70
 
 
+class Step(NamedTuple):
+    """One trial. Arrays have one entry an agent."""
+
+    seen: dict[str, Any]
+    probabilities: np.ndarray  # 36 × agents
+    chosen: np.ndarray
+    points: np.ndarray
+    reward: np.ndarray
+
+
 def play(
-    model: Model,
-    schedule: Schedule,
-    parameters: Mapping[str, np.ndarray],
-    agents: int,
-    rng: np.random.Generator,
-) -> Iterator[tuple[dict[str, Any], np.ndarray, np.ndarray]]:
-    """For each trial: what the agents saw, their choice probabilities (36 × agents) and their choices."""
-    features, state = schedule.features(), model.blank(model.used_memories, agents)
-    for trial, starts_block in enumerate(schedule.starts_block.tolist()):
-        seen = {name: values[trial, :, None] for name, values in features.items()}
-        values = model.derive({**seen, **parameters, **model.recall(state, starts_block)})
-        probabilities = model.probabilities(values, (len(OPTIONS), agents))
-        chosen = (probabilities.cumsum(axis=0)[:-1] < rng.random(agents)).sum(axis=0)
-        yield values, probabilities, chosen
-        state = model.learn(state, {**values, "chosen": OPTIONS[:, None] == chosen})
+    model: Model, schedule: Schedule, parameters: Mapping[str, np.ndarray], agents: int, rng: np.random.Generator
+) -> Iterator[Step]:
+    players, trials = Players(model, schedule, parameters, agents), len(schedule.goal)
+    luck, noise = rng.random((trials, agents)), task.point_noise((agents, trials), rng)
+    bonus = task.bonus_paid(np.broadcast_to(schedule.bonus, noise.shape), rng)
+    for trial in range(trials):
+        seen = players.face(trial)
+        probabilities = players.probabilities(seen)
+        chosen = (probabilities.cumsum(axis=0)[:-1] < luck[trial]).sum(axis=0)
+        points = seen["points"][chosen, 0] + noise[:, trial]
+        reward = task.reward(points, schedule.goal[trial]) + bonus[:, trial] * (chosen == schedule.das_index[trial])
+        yield Step(seen, probabilities, chosen, points, reward)
+        players.learn(seen | {"obtained": np.broadcast_to(reward, probabilities.shape)}, chosen)
 
 
 def simulate(
@@ -59,18 +68,21 @@ def simulate(
         raise YnatError("Give parameters as numbers. For other priors, use model.with_priors(...).") from None
     if participants is None:
         participants = max((len(value) for value in given.values() if value.ndim), default=COHORT)
-    design = single_design(generate_design(seed) if design is None else design)
+    if "rt_ms" in model.columns:
+        raise YnatError(f"{model.name} remembers reaction times, which simulated agents don't have.")
+    columns = [name for name in model.columns if name != "obtained"]
+    design = single_design(generate_design(seed) if design is None else design, columns)
     if not 1 <= participants * len(design) <= MAX_TRIALS:
         raise YnatError(f"Simulate from 1 to {MAX_TRIALS // len(design):,} participants on this design.")
     truth = {name: prior.sample(participants, rng) for name, prior in model.priors.items()}
     for name, value in given.items():
         truth[name] = _for_each_agent(model, name, value, participants)
 
-    schedule = Schedule.of(design)
     by_option = {name: value.T for name, value in truth.items()}
-    chosen = np.array([step[2] for step in play(model, schedule, by_option, participants, rng)]).T
-    points = task.sequence_points(schedule.grids)[schedule.layout, chosen] + task.point_noise(chosen.shape, rng)
-    reward = task.reward(points, schedule.goal) + task.bonus_paid(schedule.bonus * (chosen == schedule.das_index), rng)
+    steps = play(model, Schedule.of(design, columns), by_option, participants, rng)
+    chosen, points, reward = map(
+        np.transpose, zip(*((each.chosen, each.points, each.reward) for each in steps), strict=True)
+    )
 
     agent = np.repeat(np.arange(participants), len(design))
     names = pd.array([f"sim{number:0{len(str(participants))}}" for number in range(1, participants + 1)], "str")
@@ -86,13 +98,16 @@ def simulate(
     return trials
 
 
-def single_design(design: pd.DataFrame) -> pd.DataFrame:
-    """The design columns of one player's trials, in order."""
+def single_design(design: pd.DataFrame, columns: Sequence[str] = ()) -> pd.DataFrame:
+    """The design columns of one player's trials, and any other `columns` that it has, in order."""
     if not isinstance(design, pd.DataFrame):
         raise YnatError(f"Give the design as a table: ynat.read_design({str(design)!r}).")
     if design.duplicated(["block", "trial"]).any():
         raise YnatError("The design lists a trial more than once. Give the design of one participant.")
-    return design.filter(DESIGN_COLUMNS).sort_values(["block", "trial"], ignore_index=True)
+    others = [
+        name for name in design if name not in DESIGN_COLUMNS and str(name).casefold() in map(str.casefold, columns)
+    ]
+    return design.filter([*DESIGN_COLUMNS, *others]).sort_values(["block", "trial"], ignore_index=True)
 
 
 def _for_each_agent(model: Model, name: str, value: np.ndarray, participants: int) -> np.ndarray:

@@ -20,6 +20,7 @@ from ynat.book.study import Study
 from ynat.book.versions import as_download
 from ynat.data.read import input_files
 from ynat.errors import YnatError
+from ynat.inference.extras import Extras
 from ynat.runtime.cache import OWNER_ONLY, Cache, cache_dir
 from ynat.runtime.parallel import workers
 from ynat.runtime.progress import tracker
@@ -28,12 +29,12 @@ from ynat.runtime.publish import WORKSHOP, Destination
 MOST_KERNELS = 4
 
 
-def build(study: Study, out: Path, draws: bool = False) -> list[Path]:
+def build(study: Study, out: Path, extras: Extras) -> list[Path]:
     """Write `out`/html, notebooks and results. Until all is ready, the last good ones stay as they are."""
     inputs = input_files(study.settings.data, study.settings.design).values()
     destination = Destination(out, ("html/*", "notebooks/*", "results/*"), inputs)
     names = [f"results/{name}.csv" for name in results.NAMES] + [f"notebooks/{each.name}.ipynb" for each in notebooks()]
-    destination.check(["html/index.html", *names])
+    destination.check(["html/index.html", *names, *(f"results/{name}" for name in extras.names(study.models))])
     workshop = out / WORKSHOP
     workshop.mkdir(parents=True, exist_ok=True)
     workshop.chmod(OWNER_ONLY)
@@ -42,7 +43,7 @@ def build(study: Study, out: Path, draws: bool = False) -> list[Path]:
             for cache in (Cache(cache_dir()), study.cache):
                 cache.prune()
             done, ready = _execute(study), Path(scratch)
-            results.write_results(done, study, ready / "results", draws)
+            results.write_results(done, study, ready / "results", extras)
             _write_downloads(done, study.settings, ready / "notebooks")
             _write_downloads(done, study.public_settings, ready / "html" / "_sources")
             steps = (site.render(done, study, workshop) for _ in range(1))

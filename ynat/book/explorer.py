@@ -30,10 +30,10 @@ def explorer(schedule: Schedule, agents_each: int, seed: int) -> HTML:
 
     uses, earned, p_das = np.zeros((agents, len(OPTIONS))), np.zeros(agents), []
     steps = play(EVPRM, schedule, dict(zip(STOPS, values.T, strict=True)), agents, np.random.default_rng(seed))
-    for das_index, (seen, probabilities, chosen) in zip(schedule.das_index, steps, strict=True):
-        uses[np.arange(agents), chosen] += 1
-        earned += seen["reward"][chosen, 0]
-        p_das.append(by_setting(probabilities[das_index]))
+    for das_index, step in zip(schedule.das_index, steps, strict=True):
+        uses[np.arange(agents), step.chosen] += 1
+        earned += step.seen["reward"][step.chosen, 0]
+        p_das.append(by_setting(step.probabilities[das_index]))
     curves = [run.mean(axis=0) for run in np.array_split(np.array(p_das), min(MOST_POINTS, trials))]
     data = {
         "sliders": [{"label": LABELS[name], "stops": stops} for name, stops in STOPS.items()],

@@ -14,14 +14,15 @@ from ynat.book.manuscript import methods
 from ynat.book.records import record_of, records_in, unpacked
 from ynat.book.study import Study
 from ynat.data.read import BUILT_IN
-from ynat.inference.fit import netcdf
+from ynat.inference.extras import Extras, write_extras
+from ynat.inference.fit import Fit
 from ynat.runtime.files import write_table
 
 NAMES = ("claims", "findings", "fits", "participants", "tests", "sources")
 FOR_OWNER = 0o600
 
 
-def write_results(chapters: dict[str, NotebookNode], study: Study, folder: Path, draws: bool) -> None:
+def write_results(chapters: dict[str, NotebookNode], study: Study, folder: Path, extras: Extras) -> None:
     fits, ids = [study.fit(model) for model in study.models], study.identities["participant"]
     parts = defaultdict(list, fits=[fit.summary for fit in fits])
     for name in sorted(chapters):
@@ -35,12 +36,7 @@ def write_results(chapters: dict[str, NotebookNode], study: Study, folder: Path,
         tables["key"] = ids.reset_index()
     for name, table in tables.items():
         write_table(table, folder / f"{name}.csv")
-    if draws:
-        for fit in fits:
-            in_order = {ids[code]: fit.posteriors[code] for code in ids.index if code in fit.posteriors}
-            choices = {ids[code]: each for code, each in fit.choices.items()}
-            named = replace(fit, choices=choices, posteriors=in_order)
-            (folder / f"draws_{fit.model.name}.nc").write_bytes(netcdf(named.to_arviz()))
+    write_extras([_named(fit, ids) for fit in fits], extras, folder)
     if study.settings.data not in BUILT_IN:
         for path in folder.iterdir():  # so far, just the files that name people
             path.chmod(FOR_OWNER)
@@ -53,6 +49,13 @@ def write_results(chapters: dict[str, NotebookNode], study: Study, folder: Path,
         f"# Methods\n\n{citations.spelled_out(text)}\n\n# References\n\n{cited}\n", "utf-8"
     )
     (folder / "references.bib").write_bytes(citations.BIBLIOGRAPHY.read_bytes())
+
+
+def _named(fit: Fit, ids: pd.Series) -> Fit:
+    """The fit under the real IDs, in their order."""
+    played = {ids[code]: replace(fit.played[code], participant=ids[code]) for code in ids.index if code in fit.played}
+    posteriors = {ids[code]: fit.posteriors[code] for code in ids.index if code in fit.posteriors}
+    return replace(fit, played=played, posteriors=posteriors)
 
 
 def _under_real_ids(fits: pd.DataFrame, ids: pd.Series) -> pd.DataFrame:

@@ -13,7 +13,11 @@ from ynat.models import MODELS
 from ynat.runtime.files import write_table
 from ynat.runtime.publish import FIT_LEDGER, Destination
 
-_HEADERS = {"fits.csv": "participant,model,looic,log_evidence,h_mean,", "comparison.csv": "model,looic,se,ploo,"}
+_HEADERS = {
+    "fits.csv": "participant,model,looic,log_evidence,h_mean,",
+    "comparison.csv": "model,looic,se,ploo,",
+    "trialwise.csv": "participant,model,block,trial,sequence,p_choice,",
+}
 
 
 def fit_results(out: Path, inputs: Iterable[Path]) -> Destination:

@@ -15,12 +15,13 @@ from ynat.inference.peaks import Climbers, find_peaks
 from ynat.inference.pointwise import log_sum_exp
 from ynat.inference.pool import TOLERANCE, Batch, Pool
 from ynat.inference.posterior import Posterior
-from ynat.inference.target import Target
+from ynat.inference.target import NO_TRIAL, Target
 
-BATCH_SIZES = (1024, 1024, 2048, *[4096] * 40)  # powers of two, at which Sobol's points are most even
+BATCH_SIZES = (*[1024] * 2, *[2048] * 8, *[4096] * 36)  # powers of two, at which Sobol's points are most even
 TOLERATED = 1.6  # times the tolerance, once the batches have run out
-RECENT_BATCHES, NEW_PARTS, MOST_PARTS, EM_STEPS, EM_POINTS = 3, 3, 10, 3, 3000
-SCOUT_SHARE, SCOUT_POWER, SCOUT_WIDTH, PEAK_SHARE = 0.2, 0.4, 1.6, 0.03
+MOST_MASS_CLIPPED = 1e-3
+RECENT_BATCHES, NEW_PARTS, ENOUGH_PARTS, EM_STEPS, EM_POINTS = 4, 4, 12, 3, 2500
+SCOUT_SHARE, SCOUT_POWER, SCOUT_WIDTH, PEAK_SHARE = 1 / 3, 0.5, 1.3, 0.03
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,7 +33,7 @@ class WeightedPosterior(Posterior):
         """Resampled from new weighted draws, which are worth three times as many."""
         target, count = Target(likelihood), int(3 * size / max(self.efficiency, 0.05))
         x = self.proposal.sample(rng.random((count, len(self.mean) + EXTRA_UNIFORMS)), rng)
-        log_weight = target.log_prior(x) + likelihood.total(target.points(x)) - self.proposal.log_density(x)
+        log_weight = target.height(x[None], np.array([NO_TRIAL]))[0] - self.proposal.log_density(x)
         cumulative = np.cumsum(np.exp(log_weight - log_sum_exp(log_weight)))
         picked = np.searchsorted(cumulative[:-1], (np.arange(size) + rng.random()) / size)
         return target.points(x[rng.permutation(picked)])
@@ -54,7 +55,7 @@ class Proposal(NamedTuple):
         return self.body.scaled(1 - SCOUT_SHARE - PEAK_SHARE) + scouts + self.peaks.scaled(PEAK_SHARE)
 
     def adapted(self, pool: Pool, rng: np.random.Generator) -> "Proposal":
-        x = np.vstack([batch.x for batch in pool.batches])
+        x = pool.x
         body, scouts = _grown(self.body, x, pool.need(), rng), _grown(self.scouts, x, pool.flattened(SCOUT_POWER), rng)
         return Proposal(body, scouts, self.peaks)
 
@@ -62,13 +63,14 @@ class Proposal(NamedTuple):
 def _grown(mixture: Mixture, x: np.ndarray, weight: np.ndarray, rng: np.random.Generator) -> Mixture:
     """Add parts at some of the heaviest points, and fit all parts to the weighted points."""
     weight = np.minimum(weight / weight.mean(), np.sqrt(len(x))) + 1e-9  # no single point may take over
-    new = np.clip(MOST_PARTS - len(mixture.shares), 1, NEW_PARTS)
-    centres = x[rng.choice(len(x), new, p=weight**3 / (weight**3).sum(), replace=False)]
+    new = np.clip(ENOUGH_PARTS - len(mixture.shares), 1, NEW_PARTS)
+    centres = x[np.argpartition(rng.exponential(size=len(x)) / (weight * weight * weight), new)[:new]]
     mixture = mixture.scaled(0.8) + Mixture(np.ones(new), centres, mixture.nearest_scatters(centres)).scaled(0.2)
     chance = np.minimum(EM_POINTS * weight / weight.sum(), 1)
     kept = rng.random(len(x)) < chance
+    x, weight = x[kept], weight[kept] / chance[kept]
     for _ in range(EM_STEPS):
-        mixture = mixture.adapted(x[kept], weight[kept] / chance[kept])
+        mixture = mixture.adapted(x, weight)
     return mixture
 
 
@@ -88,10 +90,12 @@ def fit_ensemble(likelihood: Likelihood, loo: bool, rng: np.random.Generator) ->
         proposal = proposal.adapted(Pool(batches[-RECENT_BATCHES:]), rng)
 
     trouble = [
-        f"a {kind} has a Monte Carlo error of {error:.2g}"
+        f"the Monte Carlo error of the {kind} is {error:.2g}"
         for kind, error in pool.errors.items()
         if not error < TOLERATED * TOLERANCE[kind]
     ]
+    if pool.mass @ (target.clipped(pool.x) != pool.x).any(axis=1) > MOST_MASS_CLIPPED:
+        trouble.append("the posterior lies too far outside the priors")
     if may_have_missed:
         trouble.append("the posterior has many modes, and some may have been missed")
     return WeightedPosterior(

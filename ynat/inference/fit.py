@@ -4,19 +4,20 @@ import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from ynat.choices import Choices, choices_of
+from ynat.choices import Choices, trials_of
 from ynat.data.read import read_trials
 from ynat.errors import ConvergenceWarning, SlowModelWarning, YnatError, unknown
 from ynat.inference.ensemble import fit_ensemble
 from ynat.inference.lattice import MAX_PARAMETERS, fit_lattice
 from ynat.inference.likelihood import Likelihood
 from ynat.inference.posterior import CHAINS, DRAWS, Posterior
+from ynat.inference.predictions import TRIALWISE_DRAWS, trialwise
 from ynat.inference.psis import MAX_PARETO_K, psis_loo
 from ynat.model import Model
 from ynat.models import as_model
@@ -39,11 +40,15 @@ class Fit:
     model: Model
     method: str
     seed: int
-    choices: dict[str, Choices]
+    played: dict[str, Choices]  # time-outs too
     posteriors: dict[str, Posterior]
 
     def __repr__(self) -> str:
         return f"<Fit of {self.model.name} to {len(self.choices)} participants by {self.method}>"
+
+    @cached_property
+    def choices(self) -> dict[str, Choices]:
+        return {participant: trials.completed for participant, trials in self.played.items()}
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -87,19 +92,31 @@ class Fit:
         """One row a completed trial: `elpd`, its leave-one-out log probability, and `match`."""
         if any(posterior.elpd is None for posterior in self.posteriors.values()):
             raise YnatError("This fit has no leave-one-out predictions. Fit again without loo=False.")
-        return self._by_trial([{"elpd": each.elpd, "match": each.match} for each in self.posteriors.values()])
+        return self.by_trial([{"elpd": each.elpd, "match": each.match} for each in self.posteriors.values()])
 
     def psis(self, draws: int = CHAINS * DRAWS) -> pd.DataFrame:
         """As `pointwise`, but estimated by ArviZ's PSIS from posterior draws, with each trial's `pareto_k`."""
         parts = [self.only([participant]) for participant in self.posteriors]
-        return self._by_trial(parallel_map(partial(_psis, draws=draws), parts, "PSIS", threads=len(parts) < 10))
+        return self.by_trial(parallel_map(partial(_psis, draws=draws), parts, "PSIS", threads=len(parts) < 10))
+
+    def trialwise(self) -> pd.DataFrame:
+        """One row a trial, time-outs too: what the model expected as it began, averaged over the posterior."""
+        if not self.posteriors:
+            raise YnatError("Nobody completed a trial, so there is nothing to predict.")
+
+        def table(participant: str) -> pd.DataFrame:
+            posterior = self.posteriors.get(participant)
+            draws = self.draws(participant, TRIALWISE_DRAWS) if posterior else None
+            return trialwise(self.model, self.played[participant], draws, posterior.match if posterior else None)
+
+        return pd.concat(parallel_map(table, list(self.played), "Predicting", threads=True), ignore_index=True)
 
     def only(self, participants: Iterable[str]) -> "Fit":
         names = list(map(str, participants))
         for name in (name for name in names if name not in self.choices):
             raise unknown("participant", name, self.choices)
         posteriors = {name: self.posteriors[name] for name in names if name in self.posteriors}
-        return Fit(self.model, self.method, self.seed, {name: self.choices[name] for name in names}, posteriors)
+        return Fit(self.model, self.method, self.seed, {name: self.played[name] for name in names}, posteriors)
 
     def likelihood(self, participant: str) -> Likelihood:
         return Likelihood(self.model, self.choices[participant])
@@ -109,21 +126,13 @@ class Fit:
         return self.posteriors[participant].draws(self.likelihood(participant), size, rng)
 
     def to_arviz(self) -> "arviz.InferenceData":
-        """4 × 1,000 draws of each parameter, by participant. NUTS adds its sample statistics."""
-        from ynat.inference.arviz import az
+        """4 × 1,000 draws by participant, with what `az.loo`, `az.compare` and `az.plot_ppc` need."""
+        from ynat.inference.inference_data import inference_data
 
-        people = list(self.posteriors)
-        drawn = parallel_map(self.draws, people, "Drawing", threads=True)
-        stats = [getattr(self.posteriors[person], "sample_stats", {}) for person in people]
-        groups: dict[str, Any] = {
-            group: {name: np.stack([part[name].reshape(CHAINS, DRAWS) for part in parts], -1) for name in parts[0]}
-            for group, parts in {"posterior": drawn, "sample_stats": stats}.items()
-            if parts and parts[0]
-        }
-        dims = {name: ["participant"] for group in groups.values() for name in group}
-        return az.from_dict(**groups, coords={"participant": people}, dims=dims)
+        return inference_data(self)
 
-    def _by_trial(self, parts: list[dict]) -> pd.DataFrame:
+    def by_trial(self, parts: list[dict]) -> pd.DataFrame:
+        """One row a completed trial, from some columns for each participant who has a posterior."""
         if not parts:
             raise YnatError("Nobody completed a trial, so there is nothing to predict.")
         chosen = [self.choices[participant] for participant in self.posteriors]
@@ -160,8 +169,8 @@ def fit(
         method = "lattice" if len(model.priors) <= MAX_PARAMETERS else "ensemble"
     if method == "lattice" and len(model.priors) > MAX_PARAMETERS:
         raise YnatError(f"The lattice takes up to {MAX_PARAMETERS} parameters. Use method='ensemble'.")
-    everyone = choices_of(read_trials(trials))
-    active, label = [choices for choices in everyone if len(choices.chosen)], f"Fitting {model.name}"
+    everyone = trials_of(read_trials(trials), model.columns)
+    active, label = [each.completed for each in everyone if len(each.completed.chosen)], f"Fitting {model.name}"
     if method == "nuts" and active:  # the chains already use the cores
         from ynat.inference.nuts import compiled_for, fit_nuts
 
@@ -171,7 +180,7 @@ def fit(
     else:
         obstacle = Likelihood(model, active[0]).obstacle if active else ""
         if obstacle:
-            message = f"{model.name} can't be compiled because of {obstacle}, so it fits about 30 times as slowly."
+            message = f"{model.name} can't be compiled because of {obstacle}, so it will fit slowly."
             warnings.warn(message, SlowModelWarning, stacklevel=2)
         job = partial(_fit_one, fit_ensemble if method == "ensemble" else _by_lattice, model, seed, loo)
         quick = len(active) < (WORTH_PROCESSES_UNCOMPILED if obstacle else WORTH_PROCESSES)
@@ -186,11 +195,6 @@ def fit(
     for complaint in complaints(result):
         warnings.warn(complaint, ConvergenceWarning, stacklevel=2)
     return result
-
-
-def netcdf(draws: "arviz.InferenceData") -> bytes:
-    """A file for `arviz.from_netcdf`. It is made in memory, because HDF5 crashes Python on a full disk."""
-    return bytes(draws.to_datatree().to_netcdf(engine="h5netcdf"))
 
 
 def complaints(result: Fit, quote: Callable[[str], str] = str) -> list[str]:

@@ -1,4 +1,4 @@
-"""The loops over trials for models that don't learn, compiled once for all of them.
+"""The loops over a model's tables, compiled once for all models.
 
 A point of a lattice pairs an *inner* point, which has a column of weights, with an *outer* point, which only
 rescales each summand. The innermost loops run over inner points, so they vectorise. They index rather than

@@ -18,17 +18,30 @@ Points = Mapping[str, np.ndarray]
 
 # Points are taken in runs whose tables stay in the processor's cache.
 RUN_ELEMENTS, NARROWEST_RUN, WIDEST_RUN = 250_000, 64, 512
+CHECKED_POINTS = 8
 
 
 class Likelihood:
     def __init__(self, model: Model, choices: Choices) -> None:
         self.model, self.choices = model, choices
         self.features, self.learns = fixed_features(model, choices), bool(learned_memories(model))
+        self.compiled: CompiledReplay | None = None
         self.obstacle = ""  # what keeps a model that learns from being compiled
         try:
-            self.compiled = CompiledReplay(model, choices, self.features) if self.learns else None
+            self.compiled = self._checked(CompiledReplay(model, choices, self.features)) if self.learns else None
         except Uncompilable as error:
-            self.compiled, self.obstacle = None, str(error)
+            self.obstacle = str(error)
+
+    def _checked(self, compiled: CompiledReplay) -> CompiledReplay:
+        """A record can't show everything that a function does, such as an `if` on the data."""
+        rng = np.random.default_rng(0)
+        points = {
+            name: prior.quantile(rng.uniform(0.05, 0.95, CHECKED_POINTS)) for name, prior in self.model.priors.items()
+        }
+        found, expected = compiled.pointwise(points, CHECKED_POINTS), self._from_tables(points)
+        if not np.allclose(np.where(np.isfinite(found), found, expected), expected, 1e-6, 1e-6, equal_nan=True):
+            raise Uncompilable("a step that needs one trial at a time, such as an `if` on a feature")
+        return compiled
 
     @cached_property
     def tables(self) -> list[Table]:
@@ -40,8 +53,17 @@ class Likelihood:
 
     def log_weights(self, tables: Sequence[Table], points: Points) -> np.ndarray:
         """The tables stacked, one column a point, each shifted so that its largest entry is 0."""
+        return self._defined(self._log_weights(tables, points))
+
+    def _defined(self, values: np.ndarray) -> np.ndarray:
+        if not np.isfinite(values.min()):
+            raise self.model.undefined()
+        return values
+
+    def _log_weights(self, tables: Sequence[Table], points: Points) -> np.ndarray:
         width = width_of(points)
-        paths = replay(self.model, learned_memories(self.model), self.choices, self.features, points)
+        with np.errstate(all="ignore"):
+            paths = replay(self.model, learned_memories(self.model), self.choices, self.features, points)
         shared = {**points, **{name: path.reshape(-1, width) for name, path in paths.items()}}
         stacked = np.empty((sum(table.size for table in tables), width))
         start = 0
@@ -51,12 +73,14 @@ class Likelihood:
                 part[:] = table.rule(shared | {name: row[:, None] for name, row in table.inputs.items()})
                 part -= part.max(axis=0)
             start += table.size
-        if not np.isfinite(stacked.min()):
-            raise self.model.undefined()
         return stacked
 
     def pointwise(self, points: Points) -> np.ndarray:
         """The log probability of each choice: trials × points."""
+        return self._defined(self.pointwise_or_nan(points))
+
+    def pointwise_or_nan(self, points: Points) -> np.ndarray:
+        """The same, with NaN for a point at which a term is not finite."""
         if self.compiled is None:
             return self._from_tables(points)
         log_p = self.compiled.pointwise(points, width_of(points))
@@ -71,13 +95,16 @@ class Likelihood:
         return np.hstack([self._from_tables_at_once(run) for _, run in spans(points, self.tables)])
 
     def _from_tables_at_once(self, points: Points) -> np.ndarray:
-        summands, log_weights = self.summands, self.log_weights(self.tables, points)
+        summands, log_weights = self.summands, self._log_weights(self.tables, points)
+        is_undefined = ~np.isfinite(log_weights.min(axis=0))
+        log_weights[:, is_undefined] = 0
         scale = summands.multiplicity[:, None]
         z = kernels.each_normaliser(kernels.Normalisers(np.exp(log_weights), summands.rows, summands.starts, scale))
         log_z = np.log(np.maximum(z, kernels.TINY))
         if (lost := np.flatnonzero(z.min(axis=0) < kernels.TINY)).size:
             each = log_weights[:, lost][summands.rows].sum(axis=1) + np.log(scale)
             log_z[:, lost] = np.logaddexp.reduceat(each, summands.starts[:-1])
+        log_z[:, is_undefined] = np.nan
         return with_lapse(log_weights[summands.chosen_rows].sum(axis=1)[summands.chosen] - log_z, points)
 
 

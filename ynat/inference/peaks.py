@@ -85,7 +85,8 @@ def _fewest_arrivals(target: Target, peaks: Climbers) -> int:
     """How many climbers reached the least visited weighty mode. Peaks with no valley between are one mode."""
     log_mass = peaks.height + peaks.log_volume
     peaks = peaks[np.flatnonzero(log_mass > log_mass.max() - WEIGHTY)]
-    peaks, own = peaks[np.argsort(-peaks.height)], np.arange(len(peaks.x))
+    peaks = peaks[np.argsort(-peaks.height)]
+    own = np.arange(len(peaks.x))
     higher = np.where(own < own[:, None], _distances(peaks), np.inf).argmin(axis=1)
     way = peaks.x[:, None] + np.linspace(0.1, 0.9, 5)[:, None] * (peaks.x[higher] - peaks.x)[:, None]
     is_joined = target.height(way, peaks.left_out).min(axis=1) > peaks.height - SHALLOW_VALLEY
@@ -93,7 +94,7 @@ def _fewest_arrivals(target: Target, peaks: Climbers) -> int:
 
 
 def _scattered(target: Target, size: int, rng: np.random.Generator) -> Climbers:
-    """Half start within the priors and half far beyond. Each takes the best of a few places."""
+    """Half start from the priors and half anywhere in a far wider range. Each takes the best of a few places."""
     dimensions, width = len(target.low), target.high - target.low
     places = target.low + width * rng.random((size, CANDIDATES, dimensions))
     for k, prior in enumerate(target.priors.values()):

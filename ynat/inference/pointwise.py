@@ -39,6 +39,18 @@ def _sums(log_p: np.ndarray, log_mass: np.ndarray, top: np.ndarray) -> TrialSums
     return sums
 
 
+@njit(cache=True, nogil=True, fastmath=True)
+def _highest(log_p: np.ndarray, log_mass: np.ndarray) -> np.ndarray:
+    """Each trial's largest log(mass / p), with no array of them all."""
+    top = np.empty(len(log_p))
+    for trial in range(len(log_p)):
+        highest = log_mass[0] - log_p[trial, 0]
+        for point in range(len(log_mass)):
+            highest = max(highest, log_mass[point] - log_p[trial, point])
+        top[trial] = highest
+    return top
+
+
 def log_sum_exp(values: np.ndarray, axis: int | None = None) -> np.ndarray:
     """As SciPy's, which takes ten times as long on small arrays."""
     top = values.max(axis=axis, keepdims=True)
@@ -46,4 +58,5 @@ def log_sum_exp(values: np.ndarray, axis: int | None = None) -> np.ndarray:
 
 
 def trial_sums(log_p: np.ndarray, log_mass: np.ndarray) -> TrialSums:
-    return _sums(np.ascontiguousarray(log_p), log_mass, (log_mass - log_p).max(axis=1))
+    log_p = np.ascontiguousarray(log_p)
+    return _sums(log_p, log_mass, _highest(log_p, log_mass))

@@ -12,7 +12,7 @@ from ynat.inference.posterior import moments
 from ynat.inference.target import Target
 
 # The standard errors that are aimed for. Those of means and SDs are in posterior SDs.
-TOLERANCE = {"mean": 0.0125, "SD": 0.0125, "log evidence": 0.02, "LOOIC": 0.15, "leave-one-out prediction": 0.05}
+TOLERANCE = {"mean": 0.015, "SD": 0.0125, "log evidence": 0.02, "LOOIC": 0.15, "leave-one-out prediction": 0.05}
 
 
 @dataclass(frozen=True)
@@ -48,11 +48,16 @@ class Pool:
         self.log_evidence = float(log_sum_exp(log_totals) - np.log(len(self.mass)))
         values = np.hstack([batch.values for batch in batches])
         self.mean, self.sd = np.transpose([moments(each, self.mass) for each in values])
-        self._squared_scores = ((values - self.mean[:, None]) / np.maximum(self.sd, 1e-100)[:, None]) ** 2
+        self._unit = np.maximum(self.sd, 1e-12 * np.abs(values).max(axis=1))  # one point may hold all the mass
+        self._squared_scores = ((values - self.mean[:, None]) / self._unit[:, None]) ** 2
 
     def _joined(self, by_batch: Sequence[np.ndarray]) -> np.ndarray:
         """From each point's share in its batch to its share in the pool."""
         return np.concatenate([part * each for part, each in zip(np.exp(self._log_parts), by_batch, strict=True)])
+
+    @cached_property
+    def x(self) -> np.ndarray:
+        return np.vstack([batch.x for batch in self.batches])
 
     @property
     def effective_size(self) -> float:
@@ -80,10 +85,12 @@ class Pool:
             return self._standard_errors()
         early, late = Pool(self.batches[: len(self.batches) // 2]), Pool(self.batches[len(self.batches) // 2 :])
         gaps = {
-            "mean": np.max(np.abs(early.mean - late.mean) / self.sd),
-            "SD": np.max(np.abs(early.sd - late.sd) / self.sd),
+            "mean": np.max(np.abs(early.mean - late.mean) / self._unit),
+            "SD": np.max(np.abs(early.sd - late.sd) / self._unit),
             "log evidence": abs(early.log_evidence - late.log_evidence),
         }
+        if early.elpd is not None and late.elpd is not None:
+            gaps["LOOIC"] = 2 * abs(early.elpd.sum() - late.elpd.sum())
         return {kind: max(error, gaps.get(kind, 0) / 2) for kind, error in self._standard_errors().items()}
 
     def _standard_errors(self) -> dict[str, float]:

@@ -69,8 +69,8 @@ class _Writer:
 
     def array(self, by_sequence: bool) -> str:
         name = f"kept{len(self.declarations)}"
-        shape, index = ("(SEQUENCES, LANES)", "option, lane") if by_sequence else ("(LANES,)", "lane")
-        self.declarations.append(f"{name} = carray(on_stack({LANES * len(OPTIONS) ** by_sequence}), {shape})")
+        shape, index = ((len(OPTIONS), LANES), "option, lane") if by_sequence else ((LANES,), "lane")
+        self.declarations.append(f"{name} = carray(on_stack({math.prod(shape)}), {shape})")
         return f"{name}[{index}]"
 
     def loop(self, over: str, nodes: Sequence[Node], statements: Sequence[str]) -> None:
@@ -99,12 +99,12 @@ class _Writer:
         """Compute a value that all sequences share in a loop of its own, and say where it is kept."""
         result = self.array(by_sequence=False)
         if reduction := operations.reduction(node):
-            (operand,), (start, step), kept = node.arguments, reduction, {}
-            if node.function is np.nanmax:  # of the exponents, which are needed again
-                kept[operand] = self.array(by_sequence=True)
-            statements = [f"{result} = {step.format('{0}', result)}", *(f"{each} = {{0}}" for each in kept.values())]
+            (operand,), (start, step) = node.arguments, reduction
+            is_needed_again = node.function is operations.largest
+            kept = {operand: self.array(by_sequence=True)} if is_needed_again else {}
             self.loop(_ONCE, [], [f"{result} = {start}"])
-            self.loop(_EVERY_SEQUENCE, [operand], statements)
+            stores = [f"{each} = {{0}}" for each in kept.values()]
+            self.loop(_EVERY_SEQUENCE, [operand], [f"{result} = {step.replace('{1}', result)}", *stores])
             self.places |= kept
         elif node.function is at_chosen:
             self.loop(_THE_CHOSEN, node.arguments, [f"{result} = {{0}}"])
@@ -125,7 +125,7 @@ def write(trial: Trial, places: Mapping[Node, str]) -> str:
     writer.loop(_EVERY_SEQUENCE, list(trial.after.values()), updates)
     recall = []
     for name, kept in writer.memories.items():
-        # A memory that has faded below the normal floats would slow some processors a hundredfold.
+        # Numbers below the normal floats slow some processors a hundredfold, so each block begins without them.
         carried = f"0.0 if abs({kept}) < vector_math.SMALLEST else {kept}"
         start = repr(float(trial.memories[name].start))
         recall.append(
@@ -156,7 +156,7 @@ _compiling = threading.Lock()
 
 
 def compiled(source: str) -> Callable[..., None]:
-    """All participants give the same source, so a process compiles a model once."""
+    """Participants on like designs give the same source, so a process compiles a model once."""
     with _compiling:
         return _compile(source)
 

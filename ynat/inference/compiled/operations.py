@@ -53,11 +53,16 @@ _ON_TRUTH_VALUES: dict[Any, Any] = {
     np.invert: np.logical_not,
 }
 
-# Over the sequences: where each starts, and how it takes in one more.
+
+def largest(exponents: np.ndarray, axis: int) -> np.ndarray:
+    """The maximum that keeps a softmax from overflowing. It need not pass a NaN on, because the exponents do."""
+    return np.max(exponents, axis)
+
+
+# Over the sequences: where each starts, and how the next value {0} joins the result so far {1}.
 REDUCTIONS: dict[Any, tuple[str, str]] = {
     np.sum: ("0.0", "{0} + {1}"),
-    np.mean: ("0.0", "{0} + {1} / SEQUENCES"),
-    np.nanmax: ("-np.inf", "{0} if {0} > {1} else {1}"),
+    largest: ("-np.inf", "{0} if {0} > {1} else {1}"),
     **dict.fromkeys((np.max, np.amax), ("-np.inf", _MAXIMUM)),
     **dict.fromkeys((np.min, np.amin), ("np.inf", _MINIMUM)),
 }

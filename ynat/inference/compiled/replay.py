@@ -1,6 +1,7 @@
 """One participant's choices replayed through a learning model, for many parameter points at once."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass
 from functools import reduce
 from operator import add, mul
@@ -23,15 +24,16 @@ SMALLEST_NORMALISER = 1e-280
 def record_trial(model: Model, features: Mapping[str, np.ndarray]) -> kernel.Trial:
     """`features` are trials × 36. All trials are recorded at once, side by side as agents are in a simulation."""
     names, shape = learned_memories(model), features["chosen"].T.shape
-    values: dict[str, Any] = {name: each.T for name, each in features.items()}
+    values: dict[str, Any] = {name: each.T.copy() for name, each in features.items() if name in model.inputs}
     values |= {name: StandIn(Node(np.ones(shape[1]), parameter=name)) for name in model.priors}
     values |= {name: StandIn(Node(np.ones(shape), memory=name)) for name in names}
     try:
         with np.errstate(all="ignore"):
-            log_p = with_lapse(_log_probability([rule(values) for rule in model.rules], shape), values)
+            terms = [rule({name: copy(values[name]) for name in rule.needs}) for rule in model.rules]
+            log_p = with_lapse(_log_probability(terms, shape), values)
             after = model.learn(names, values)
-    except (TypeError, ValueError, AttributeError) as error:
-        raise Uncompilable(str(error)) from error
+    except Exception as error:  # a user's function can refuse a stand-in in any way
+        raise Uncompilable(str(error).partition("\n")[0]) from error
     return kernel.Trial(log_p.node, {name: node_of(after[name]) for name in names}, model.used_memories)
 
 
@@ -43,9 +45,9 @@ def _log_probability(terms: list[Any], shape: tuple[int, ...]) -> Any:
     if all(_is_tabulated(part.node) for part in rest):
         exponents: list[Any] = [record(_below_zero, part) for part in rest]
     else:
-        exponent: Any = reduce(add, rest)
+        exponent: Any = reduce(add, sorted(rest, key=lambda part: part.node.is_learned))  # the others make one table
         exponent = exponent if exponent.node.by_sequence else exponent + np.zeros(shape)
-        exponents = [exponent - np.nanmax(exponent, axis=0)]
+        exponents = [exponent - record(operations.largest, exponent, axis=0)]
 
     factors: list[Any] = [StandIn(part.arguments[0]) for part in logarithms]
     weight: Any = reduce(
@@ -94,13 +96,17 @@ class _Table:
         return cls(inputs, rows.reshape(columns[0].shape), len(example))
 
 
-def _computed_outside(node: Node) -> Iterator[Node]:
-    """The data and the tables that the kernel needs for `node`."""
-    if node in node.data or ((node.function or node.parameter) and _is_tabulated(node)):
-        yield node
-    else:
-        for argument in node.arguments:
-            yield from _computed_outside(argument)
+def _computed_outside(*results: Node) -> list[Node]:
+    """The data and the tables that the kernel needs."""
+    found, seen, waiting = [], set(), list(results)
+    while waiting:
+        if (node := waiting.pop()) not in seen:
+            seen.add(node)
+            if node.is_data or ((node.function or node.parameter) and _is_tabulated(node)):
+                found.append(node)
+            else:
+                waiting.extend(node.arguments)
+    return found
 
 
 def _option(node: Node) -> str:
@@ -120,10 +126,9 @@ class CompiledReplay:
 
     def __init__(self, model: Model, choices: Choices, features: Mapping[str, np.ndarray]) -> None:
         trial = record_trial(model, features)
-        results = trial.log_p, *trial.after.values()
-        outside = dict.fromkeys(each for result in results for each in _computed_outside(result))
-        data = [node for node in outside if node in node.data]
-        self._tabulated = [node for node in outside if node not in data]
+        outside = _computed_outside(trial.log_p, *trial.after.values())
+        data = [node for node in outside if node.is_data]
+        self._tabulated = [node for node in outside if not node.is_data]
         self._tables = {node.data: _Table.of(node.data) for node in self._tabulated}
         # The tables are stacked. Those of a single row come first, so that their places are the same for everyone.
         self._tabulated.sort(key=lambda node: bool(node.data))

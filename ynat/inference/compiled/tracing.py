@@ -37,11 +37,14 @@ class Node:
         """Everything that this is computed from, and itself, in an order that can be run."""
         return (*dict.fromkeys(step for argument in self.arguments for step in argument.steps), self)
 
+    @property
+    def is_data(self) -> bool:
+        return not (self.function or self.parameter or self.memory) and self.example.ndim > 0
+
     @cached_property
     def data(self) -> tuple["Node", ...]:
         """The arrays that this is computed from."""
-        leaves = (step for step in self.steps if not (step.function or step.parameter or step.memory))
-        return tuple(leaf for leaf in leaves if leaf.example.ndim)
+        return tuple(step for step in self.steps if step.is_data)
 
     @cached_property
     def is_learned(self) -> bool:
@@ -56,22 +59,27 @@ class StandIn(np.lib.mixins.NDArrayOperatorsMixin):
 
     def __array_ufunc__(self, function: np.ufunc, method: str, *arguments: Any, **options: Any) -> "StandIn":
         (target,) = options.pop("out", [StandIn(self.node)])  # `trace *= keep` changes `trace`
-        if method != "__call__" or not isinstance(target, StandIn):
+        if method != "__call__":
             raise Uncompilable(f"np.{function.__name__}.{method}")
+        if not isinstance(target, StandIn):
+            raise Uncompilable("changing a feature in place")
         target.node = record(function, *arguments, **options).node
         return target
 
     def __array_function__(self, function: Callable[..., Any], types: Any, arguments: Any, options: Any) -> Any:
-        if function in (np.zeros_like, np.ones_like, np.full_like):
-            return function(self.node.example, *arguments[1:], **options)
+        if function in (np.zeros_like, np.ones_like):
+            return StandIn(Node(function(self.node.example, *arguments[1:], **options)))
         if function is np.clip:
             return _clip(*arguments, **options)
         if function in (np.sum, np.mean, np.max, np.min) and len(arguments) == 2:
-            return record(function, arguments[0], axis=arguments[1], **options)
+            return function(arguments[0], axis=arguments[1], **options)
+        if function is np.mean:
+            total = np.sum(*arguments, **options)
+            return total / (self.node.example.size / total.node.example.size)
         return record(function, *arguments, **options)
 
     def __array__(self, *arguments: Any, **options: Any) -> NoReturn:
-        raise Uncompilable("a function that is not NumPy's")
+        raise Uncompilable("a function that needs a real array, such as np.asarray or one of SciPy's")
 
     def __bool__(self) -> NoReturn:
         raise Uncompilable("an `if`")
@@ -90,7 +98,7 @@ class StandIn(np.lib.mixins.NDArrayOperatorsMixin):
             return getattr(self.node.example, name)
         if name in ("sum", "mean", "max", "min", "clip", "copy"):
             return partial(getattr(np, name), self)
-        raise AttributeError(name)
+        raise AttributeError(f".{name}")
 
     def astype(self, kind: Any) -> "StandIn":
         if np.dtype(kind) != float:
@@ -110,8 +118,11 @@ def node_of(value: Any) -> Node:
 
 def record(function: Callable[..., Any], *arguments: Any, **options: Any) -> StandIn:
     nodes = tuple(map(node_of, arguments))
-    example = np.asarray(function(*(node.example[()] for node in nodes), **options))
-    return StandIn(Node(example, function, nodes, options))
+    if any(isinstance(each, StandIn) for each in options.values()):
+        raise Uncompilable(f"the keywords of np.{function.__name__}")
+    if (example := function(*(np.copy(node.example)[()] for node in nodes), **options)) is None:
+        raise Uncompilable(f"np.{function.__name__}")  # it works by changing its argument
+    return StandIn(Node(np.asarray(example), function, nodes, options))
 
 
 def evaluate(node: Node, known: dict[Node, Any], points: Mapping[str, np.ndarray]) -> np.ndarray:
