@@ -100,6 +100,15 @@ def test_an_edit_to_an_imported_module_reruns_the_chapter(tmp_path):
         assert result(run(tmp_path, "Text.", code)) == rate
 
 
+def test_a_module_that_is_written_again_unchanged_reruns_nothing(tmp_path):
+    code = f"import sys, uuid; sys.path.append({str(tmp_path)!r}); import lab; uuid.uuid4()"
+    results = set()
+    for _ in range(2):
+        (tmp_path / "lab.py").write_text("RATE = 0.25")
+        results.add(result(run(tmp_path, "Text.", code)))
+    assert len(results) == 1
+
+
 def test_a_kernel_gets_its_share_of_the_cores(tmp_path):
     code = "from ynat.runtime.parallel import workers; workers()"
     study = Study.load(Settings(data="simulated"))

@@ -1,7 +1,9 @@
 """Writing files so that a failure leaves the old ones whole, and a spreadsheet runs nothing."""
 
 import hashlib
+import os
 import re
+import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -36,8 +38,13 @@ def sha256(path: Path) -> str:
 
 
 def stamp(file: str) -> str:
-    """Changes whenever the file does, and takes no reading."""
+    """Changes whenever the file's content does. Installed files are too many to read, so they go by their dates.
+
+    The others can't: PyTensor, for one, writes a module of its own afresh each time that it is imported.
+    """
     try:
+        if not file.startswith((sys.prefix + os.sep, sys.base_prefix + os.sep)):
+            return sha256(Path(file))
         status = Path(file).stat()
     except OSError:
         return "missing"
