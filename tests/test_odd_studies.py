@@ -40,9 +40,9 @@ def test_an_evpm_cohort_on_an_odd_design_shows_no_repetition_bias_and_names_nobo
     assert "holds" not in book.verdicts.filter(regex="^h_|evprm|subgroup|groups|r0|recoverable").tolist()
     assert book.verdicts["bonus_raises_das"] == "undecided"
     matched = book.table("trialwise").groupby(["participant", "model"]).p_choice.mean()
-    pd.testing.assert_series_equal(
-        matched, book.table("fits").groupby(["participant", "model"]).match.first(), check_names=False
-    )
+    fitted = book.table("fits").set_index(["participant", "model"]).match
+    assert len(matched) == 4 * 15
+    np.testing.assert_allclose(matched, fitted[matched.index], rtol=1e-5)
     assert book.table("claims").verdict.isna().all()
     assert "should not be read as a repetition bias" in book.said("individuals")
     assert "This needs four people with different reaction times" in book.said("individuals")
