@@ -11,7 +11,7 @@ import ynat
 from ynat.analysis.behaviour import annotate, measures
 from ynat.analysis.modes import second_modes
 from ynat.analysis.people import behaviour_table, fit_table
-from ynat.analysis.statistics import correlation, kruskal, paired_t
+from ynat.analysis.statistics import correlation, eta_interval, kruskal, paired_t
 
 
 @given(st.integers(0, 10**6), st.integers(6, 60))
@@ -58,3 +58,11 @@ def test_two_mirrored_modes_hold_half_each(design):
     squared = ynat.Model("Squared", {"a": ynat.Normal(0, 2)}, [lambda a, is_das: a**2 * is_das])
     agents = ynat.simulate(squared, parameters={"a": [2, 0]}, design=design)
     assert second_modes(ynat.fit(agents, squared)).tolist() == pytest.approx([0.5, 0], abs=0.01)
+
+
+@pytest.mark.parametrize("noncentrality", [3, 40, 900])
+def test_the_interval_of_eta_squared_covers_its_true_value(noncentrality):
+    observed = np.random.default_rng(0).noncentral_f(3, 60, noncentrality, 1000)
+    low, high = np.transpose([eta_interval(f, 3, 60) for f in observed])
+    truth = noncentrality / (noncentrality + 64)
+    assert np.mean((low <= truth) & (truth <= high)) == pytest.approx(0.95, abs=0.02)

@@ -6,10 +6,12 @@ Each takes complete values, one a participant, and gives None where they do not 
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import special
 
 CONSTANT = 1e-12
+NEARLY_ALL = 0.9999
 
 
 @dataclass(frozen=True)
@@ -19,7 +21,7 @@ class Test:
     dof: int
     p: float  # two-sided
     n: int
-    estimate: float = np.nan  # the mean of first minus second, or r
+    estimate: float = np.nan  # the mean of first minus second, r, or eta squared
     low: float = np.nan  # its 95% confidence interval
     high: float = np.nan
     size: float = np.nan  # Cohen's d, or eta squared
@@ -60,4 +62,29 @@ def kruskal(values: ArrayLike, groups: ArrayLike) -> Test | None:
     if len(samples) < 2 or values.std() < CONSTANT:
         return None
     h, p = stats.kruskal(*samples)
-    return Test("H", h, len(samples) - 1, p, len(values), size=h / (len(values) - 1))
+    n, dof, eta = len(values), len(samples) - 1, h / (len(values) - 1)
+    f = eta / max(1 - eta, CONSTANT) * (n - 1 - dof) / dof  # of an ANOVA on the ranks
+    return Test("H", h, dof, p, n, eta, *eta_interval(f, dof, n - 1 - dof), size=eta)
+
+
+def eta_interval(f: float, dof: float, error_dof: float) -> tuple[float, float]:
+    """The 95% confidence interval of partial eta squared: the values under which this F is in neither tail."""
+    from scipy import optimize
+
+    def beyond(eta: float, tail: float) -> float:
+        noncentrality = eta / (1 - eta) * (dof + error_dof + 1)
+        return np.nan_to_num(special.ncfdtr(dof, error_dof, noncentrality, f)) - tail  # SciPy gives NaN far out
+
+    def limit(tail: float) -> float:
+        if beyond(0, tail) <= 0:
+            return 0.0
+        return 1.0 if beyond(NEARLY_ALL, tail) >= 0 else optimize.brentq(beyond, 0, NEARLY_ALL, (tail,), xtol=1e-6)
+
+    return (limit(0.975), limit(0.025)) if f >= 0 and error_dof > 0 else (np.nan, np.nan)
+
+
+def with_eta_interval(anova: pd.DataFrame) -> pd.DataFrame:
+    """One of pingouin's ANOVA tables, with partial eta squared as `np2` and its interval as `CI95`."""
+    f, dof, error_dof = (anova[name].astype(float) for name in ("F", "ddof1", "ddof2"))
+    intervals = [np.round(eta_interval(*row), 4) for row in zip(f, dof, error_dof, strict=True)]
+    return anova.assign(np2=f * dof / (f * dof + error_dof), CI95=intervals)
