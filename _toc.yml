@@ -28,6 +28,7 @@ parts:
     chapters:
       - file: planning
       - file: experiment
+      - file: lab-study
       - file: own-data
   - caption: The course
     chapters:

@@ -8,7 +8,7 @@ import pandas as pd
 from bs4 import BeautifulSoup
 from running import ynat_command
 
-from ynat.book.documents import ROOT, notebooks
+from ynat.book.documents import ROOT, documents, notebooks
 from ynat.runtime.files import write_table
 
 
@@ -23,9 +23,13 @@ class Book:
         for path in (self.out / "html").rglob("*"):
             if path.suffix in (".html", ".ipynb"):
                 assert not re.search(f"{folder}|{sys.prefix}|{ROOT}/", path.read_text(encoding="utf-8")), path
-        for document in notebooks():
+        for document in (each for each in notebooks() if each.name in self.pages):
             assert not re.search(r"\bnan\b|–%|\bn = 0\b|\b0 of those", self.said(document.name)), document.name
             assert data == "paper" or "In the authors’ data" not in self.said(document.name)
+
+    @property
+    def pages(self):
+        return [name for name in documents() if name != "groups" or (self.out / "notebooks" / "groups.ipynb").exists()]
 
     def table(self, name, **options):
         path = self.out / "results" / f"{name}.csv"

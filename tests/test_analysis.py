@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import ynat
 from ynat.analysis.behaviour import annotate, measures
+from ynat.analysis.contrasts import regression_contrasts
 from ynat.analysis.modes import second_modes
 from ynat.analysis.people import behaviour_table, fit_table
 from ynat.analysis.statistics import correlation, eta_interval, kruskal, paired_t
@@ -66,3 +67,19 @@ def test_the_interval_of_eta_squared_covers_its_true_value(noncentrality):
     low, high = np.transpose([eta_interval(f, 3, 60) for f in observed])
     truth = noncentrality / (noncentrality + 64)
     assert np.mean((low <= truth) & (truth <= high)) == pytest.approx(0.95, abs=0.02)
+
+
+def test_a_regression_contrast_is_the_paired_test_within_people_and_near_welchs_between():
+    rng, people, second = np.random.default_rng(0), pd.Series(np.arange(60) // 2), np.arange(60) % 2
+    group = 1.0 * (people >= 10)
+    y = rng.normal(size=30)[people] * (2 - group) + 0.3 * second + rng.normal(0, 0.4, 60)
+    terms = pd.DataFrame({"one": 1, "second": second, "group": group})
+    contrasts = pd.DataFrame([[0, 1, 0], [0, 0, 1]], ["visit", "group"])
+    outcomes = pd.DataFrame({"y": y, "constant": 1.0, "absent": np.nan})
+    within = regression_contrasts(outcomes, terms.iloc[:, :2], contrasts.iloc[:1, :2], people)
+    assert within.p.tolist() == pytest.approx([pg.ttest(y[1::2], y[::2], paired=True).p_val.iloc[0]])
+    means = y.groupby(people).mean()
+    between = regression_contrasts(outcomes, terms, contrasts, people).loc["y", "group"]
+    assert between.estimate == pytest.approx(means[10:].mean() - means[:10].mean())
+    welch = pg.ttest(means[10:], means[:10], correction=True).iloc[0]
+    assert [between.low, between.high] == pytest.approx(welch.CI95, abs=0.1)

@@ -88,8 +88,8 @@ def test_starting_up_loads_no_heavy_library():
 
 LAYERS = [
     ["errors", "runtime"],
-    ["task", "design", "choices"],
-    ["priors", "model", "models", "history", "simulation"],
+    ["task", "design", "columns", "choices"],
+    ["priors", "model", "model_files", "models", "history", "simulation"],
     ["data"],
     ["inference", "experiment"],
     ["analysis"],

@@ -67,7 +67,7 @@ def by_plain_steps(model, choices, points):
     features, state, found = choices.schedule.features(), model.blank(model.used_memories, len(points["pull"])), []
     for trial, chosen in enumerate(choices.chosen):
         seen = {name: values[trial, :, None] for name, values in features.items()}
-        values = model.derive(seen | points | model.recall(state, bool(choices.schedule.starts_block[trial])))
+        values = model.derive(seen | points | model.recall(state, choices.schedule.boundary[trial]))
         found.append(model.probabilities(values, (36, len(points["pull"])))[chosen])
         state = model.learn(state, values | {"chosen": np.arange(36)[:, None] == chosen})
     return np.log(found)

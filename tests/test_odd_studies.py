@@ -9,7 +9,6 @@ import pytest
 from books import Book
 
 import ynat
-from ynat.book.documents import documents
 from ynat.inference.arviz import az
 from ynat.runtime.cache import cache_dir
 
@@ -47,9 +46,9 @@ def test_an_evpm_cohort_on_an_odd_design_shows_no_repetition_bias_and_names_nobo
     assert "should not be read as a repetition bias" in book.said("individuals")
     assert "This needs four people with different reaction times" in book.said("individuals")
     assert "n = 13 of 15" in book.said("behaviour")
-    assert re.search("significantly related to .*β", book.said("groups"))
-    assert "Differences from the group" in book.said("population")
-    for name in documents():
+    assert re.search("arm is related to .*β", book.said("groups"))
+    assert "removed 0 of 8 in $high$ and 1 of 8 in <i>low</i>" in book.said("groups")
+    for name in book.pages:
         assert "Simulated data" in book.html(name)
         assert "<i>low" not in book.html(name)
 
@@ -79,15 +78,16 @@ def test_an_evpbm_cohort_with_a_score_an_accepted_doubt_and_its_ids_shown(tmp_pa
     trials = ynat.simulate("EVPBM", 12, parameters={"beta": 4, "b_das": 40}, design=ynat.generate_design(5, 6), seed=3)
     trials = renamed(trials, IDS).assign(rt_ms=1 + trials.true_r0 / 100 + trials.trial / 50, score=trials.true_r0)
     options = ["--accept", "rt", "--show-ids", "-p", "group", "score", "-p", "habit_agents", "7"]
+    options += ["-p", "outcome", "evpbm:r0"]
     book = Book(tmp_path, trials, "--quick", "--part", "replication", *options)
     assert book.verdicts["evprm_best"] == "contradicted"
     assert "holds" not in book.verdicts.filter(regex="^h_|evprm|subgroup|groups|r0").tolist()
     assert "EVPBM has the lowest LOOIC" in book.said("index")
-    assert re.search("significantly related to .*R₀", book.said("groups"))
+    assert "Under EVPBM, score is related to R₀" in book.said("groups")
     assert "habit_agents = 7" in book.notebook("models").cells[1].source
     assert "&lt;b&gt;x&lt;/b&gt;" in book.html("behaviour")
     assert {"007", "NA", "Müller", "'=1+1"} <= set(book.table("participants").participant)
-    for name in documents():
+    for name in book.pages:
         assert "read despite a doubt. Some reaction times" in book.html(name)
         assert "<b>x</b>" not in book.html(name)
     assert "Accepted doubt 'rt'" in Book(tmp_path, trials, "--quick", "--part", "replication", *options).printed
@@ -97,8 +97,8 @@ def test_one_participant_with_one_block_and_only_the_required_columns(tmp_path):
     trials = ynat.simulate("EVPRM", 1, design=ynat.generate_design(6, blocks=1), seed=4).iloc[:, :8]
     book = Book(tmp_path, trials, "--quick", "--part", "beyond", "--part", "planning")
     assert set(book.verdicts) == {"undecided"}
-    assert "is left out, because" in book.said("population")
-    assert "worked example on simulated agents" in book.said("groups")
+    assert "This needs ten or more participants" in book.said("population")
+    assert "groups" not in book.pages
 
 
 def test_three_participants_with_their_own_grids_and_other_settings(tmp_path):
@@ -111,6 +111,7 @@ def test_three_participants_with_their_own_grids_and_other_settings(tmp_path):
     book = Book(tmp_path, trials, "--quick", "--part", "replication", *options)
     assert set(book.table("fits").model) == {"EVPM", "EVM"}
     assert set(book.verdicts[["evprm_best", "das_dominant", "h_opposes_beta"]]) == {"undecided"}
+    assert "This needs three or more people, who differ in the predictor" in book.said("groups")
     assert "3 different designs" in book.said("task")
     assert "R₀ ~ Gamma(2, 0.04)" in book.said("provenance")
 
@@ -119,4 +120,4 @@ def test_the_simulated_stand_in_gives_no_verdicts(tmp_path):
     book = Book(tmp_path, "simulated", "--quick", "--part", "replication")
     assert set(book.verdicts) == {"undecided"}
     assert book.table("claims").verdict.isna().all()
-    assert all("give no verdict on the paper" in book.html(name) for name in documents())
+    assert all("give no verdict on the paper" in book.html(name) for name in book.pages)

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ynat
-from ynat.data.own_columns import group_of
+from ynat.data.own_columns import predictor_named
 from ynat.errors import DataWarning
 
 
@@ -71,8 +71,8 @@ def test_a_word_among_scores_does_not_make_them_groups(trials, tmp_path):
     with pytest.warns(DataWarning, match="'refused' among numbers"):
         table = with_own(trials, tmp_path, ["0,8", "refused", "1,25"], ";")
     with pytest.raises(ynat.YnatError, match="'refused' among numbers"):
-        group_of(table, "OWN")
-    assert group_of(with_own(trials, tmp_path, ["10", "20", "placebo"]), "own").tolist() == ["10", "20", "placebo"]
+        predictor_named(table, "OWN")
+    assert predictor_named(with_own(trials, tmp_path, ["10", "20", "placebo"]), "Own") == "own"
 
 
 @pytest.mark.parametrize(
@@ -80,7 +80,7 @@ def test_a_word_among_scores_does_not_make_them_groups(trials, tmp_path):
 )
 def test_what_is_neither_a_score_nor_groups_is_refused(values, message):
     with pytest.raises(ynat.YnatError, match=message):
-        group_of(pd.DataFrame({"participant": list("abcdefgh"), "own": values}), "own")
+        predictor_named(pd.DataFrame({"participant": list("abcdefgh"), "own": values}), "own")
 
 
 def test_headings_are_one_column_in_any_case_and_two_if_they_differ(trials, tmp_path):

@@ -144,7 +144,7 @@ def test_all_problems_are_reported_at_once_with_file_row_and_column(trials, tmp_
         "bad.csv, row 3, column sequence: 'DDD' is an illegal sequence",
         "bad.csv, row 4, column sequence: 'LX' is an illegal sequence",
         "bad.csv, row 5, column grid: '1 2 3' is not a grid",
-        "bad.csv, row 7, column grid: the grid changes within block 1",
+        "bad.csv, row 7, column grid: participant 'sim1', the grid changes within block 1",
         "bad.csv, rows 8, 9, column trial: participant 'sim1', block 1, trial 7 is duplicated",
         "bad.csv, row 10, column goal: 'far' is not a whole number",
         "bad.csv, row 11, column participant: an empty cell",

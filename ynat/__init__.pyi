@@ -7,6 +7,8 @@ from .design import generate_design as generate_design
 from .errors import YnatError as YnatError
 from .inference.fit import Fit as Fit
 from .inference.fit import fit as fit
+from .inference.population.fit import fit_population as fit_population
+from .inference.population.result import Population as Population
 from .model import Memory as Memory
 from .model import Model as Model
 from .models import MODELS as MODELS

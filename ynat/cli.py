@@ -13,13 +13,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import ynat
-from ynat.errors import ConvergenceWarning, DataWarning, YnatError
+from ynat.errors import ConvergenceWarning, DataWarning, YnatError, unknown
 from ynat.runtime.progress import tracker
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from ynat.data.problems import Note
+    from ynat.data.read import Reading
 
 # ynat spreads its own work over YNAT_WORKERS cores, so no library may start threads beside it.
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
@@ -30,6 +31,7 @@ seed_option = click.option(
     "--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="The same seed gives the same numbers."
 )
 design_option = click.option("--design", help="'paper' or a design file.")
+restart_option = click.option("--restart", metavar="COLUMN", help="Start the memories afresh when this column changes.")
 parameter_option = click.option(
     "-p", "--parameter", "parameters", nargs=2, multiple=True, metavar="NAME VALUE", help="Set a parameter."
 )
@@ -38,7 +40,14 @@ parameter_option = click.option(
 def reading_options(command: Callable[..., None]) -> Callable[..., None]:
     columns = click.option("--column", "columns", multiple=True, metavar="OURS=YOURS", help="Name one of your columns.")
     accept = click.option("--accept", multiple=True, metavar="DOUBT", help="Read the data despite this doubt.")
-    return design_option(columns(accept(command)))
+    covariates = click.option("--covariates", metavar="FILE", help="A table of participants, joined by their IDs.")
+    return design_option(columns(covariates(accept(command))))
+
+
+def fitting_options(command: Callable[..., None]) -> Callable[..., None]:
+    by = click.option("--by", metavar="COLUMN", help="Fit each level, such as session or half, within one history.")
+    formula = click.option("--formula", help="Also fit a hierarchical regression, such as 'group * session + age'.")
+    return by(restart_option(formula(command)))
 
 
 def extras_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -67,14 +76,16 @@ def app() -> None:
 @click.option("--quick", is_flag=True, help="Use fewer agents in the simulations.")
 @click.option("--part", "parts", multiple=True, help="Run only the replication and this: beyond, planning or course.")
 @click.option("--show-ids", is_flag=True, help="Put your participants' IDs on the site, in place of codes.")
+@click.option("--model", "models", multiple=True, metavar="FILE.py:NAME", help="Compare your model with the paper's.")
 @reading_options
+@fitting_options
 @extras_options
 @parameter_option
-def build(out: Path, draws: bool, trialwise: bool, parameters: Pairs, **options: Any) -> None:
+def build(out: Path, models: tuple[str, ...], draws: bool, trialwise: bool, parameters: Pairs, **options: Any) -> None:
     """Run every chapter and render the book.
 
-    -p sets seed, priors, models, exclusion_threshold, min_trials, sampler, group or planned_design,
-    or a parameter from the top of a chapter.
+    -p sets seed, priors, models, exclusion_threshold, min_trials, sampler, group, outcome or
+    planned_design, or a parameter from the top of a chapter.
     """
     from ynat.book.build import build as build_book
     from ynat.book.build import load_study
@@ -85,6 +96,8 @@ def build(out: Path, draws: bool, trialwise: bool, parameters: Pairs, **options:
     options |= {name: ",".join(options[name]) for name in ("parts", "accept")}
     options["columns"] = _mapping(options["columns"])
     values = dict(parameters) | {name: value for name, value in options.items() if value}
+    if models:
+        values["models"] = ",".join([values.get("models", ",".join(ynat.MODELS)), *models])
     try:
         study = load_study(settings_from(values), out)
     except Unreachable as error:
@@ -103,45 +116,74 @@ def build(out: Path, draws: bool, trialwise: bool, parameters: Pairs, **options:
 @app.command()
 @click.argument("data")
 @click.option("--out", type=FOLDER, required=True, help="Gets fits.csv and comparison.csv.")
-@click.option("--model", "models", multiple=True, help="Default: the paper's four.")
+@click.option("--model", "models", multiple=True, help="A name, or FILE.py:NAME. Default: the paper's four.")
 @click.option("--method", default="auto", help="auto, lattice, ensemble or nuts.")
 @reading_options
+@fitting_options
 @exclusion_options
 @seed_option
 @extras_options
+@parameter_option
 def fit(
-    out: Path, models: tuple[str, ...], method: str, seed: int, draws: bool, trialwise: bool, **reading: Any
+    out: Path,
+    models: tuple[str, ...],
+    method: str,
+    by: str | None,
+    restart: str | None,
+    formula: str | None,
+    seed: int,
+    draws: bool,
+    trialwise: bool,
+    parameters: Pairs,
+    **reading: Any,
 ) -> None:
     """Fit the models to each participant of DATA, and compare them.
 
-    DATA is 'paper', 'simulated', a file or a folder.
+    DATA is 'paper', 'simulated', a file or a folder. -p sets priors or models, as in `ynat build`.
     """
-    import pandas as pd
-
+    from ynat.analysis.tables import fit_tables, population_tables
     from ynat.data.outputs import fit_results
     from ynat.data.read import input_files
     from ynat.inference.extras import Extras, write_extras
-    from ynat.models import as_model
+    from ynat.models import models_named
     from ynat.runtime.files import write_table
 
-    chosen = {model.name: model for model in map(as_model, ",".join(models or ynat.MODELS).split(","))}
-    destination = fit_results(out, input_files(reading["data"], reading["design"]).values())
+    given = {"priors": "", "models": "" if models else ",".join(ynat.MODELS)}
+    for name in dict(parameters).keys() - given.keys():
+        raise unknown("parameter of fit (the others are options):", name, given)
+    given |= dict(parameters)
+    chosen = models_named(",".join([given["models"], *models]), given["priors"])
+    destination = fit_results(out, input_files(reading["data"], reading["design"], reading["covariates"]).values())
     extras = Extras(draws, trialwise)
-    names = ["fits.csv", "comparison.csv", *extras.names(chosen)]
-    trials = _read(**reading)
+    names = [
+        "fits.csv",
+        "comparison.csv",
+        *(["population.csv", "shrunken.csv"] if formula else []),
+        *extras.names(chosen),
+    ]
+    read, trials = _read(**reading)
     destination.check(names)
     if trials.empty:
         raise YnatError("Every participant is excluded. Adjust --exclusion-threshold or --min-trials.")
-    fits = [ynat.fit(trials, model, method, seed=seed) for model in chosen.values()]
-    comparison = ynat.compare(fits)
+    tables = {}
+    if formula:
+        _report_groups(read.trials, trials, formula)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("default", "Left out", DataWarning)
+            populations = [ynat.fit_population(trials, each, formula, by, restart, seed) for each in chosen.values()]
+        tables = population_tables(populations)
+    fits = [ynat.fit(trials, model, method, by=by, restart=restart, seed=seed) for model in chosen.values()]
+    tables |= fit_tables(fits, trials, read.covariates)
     with tempfile.TemporaryDirectory() as scratch:
-        ready = Path(scratch)
-        write_table(pd.concat([result.summary for result in fits]), ready / "fits.csv")
-        write_table(comparison.reset_index(), ready / "comparison.csv")
-        write_extras(fits, extras, ready)
-        _tell_of_kept(destination.publish({name: ready / name for name in names}))
+        for name, table in tables.items():
+            write_table(table, Path(scratch) / f"{name}.csv")
+        write_extras(fits, extras, Path(scratch))
+        _tell_of_kept(destination.publish({name: Path(scratch) / name for name in names}))
+    comparison = tables["comparison"].set_index("model").rename_axis(None)
     shown = comparison.drop(columns=["converged", "unconverged"] if comparison["converged"].all() else "converged")
-    click.echo(shown.rename_axis(None).to_string(float_format="{:,.1f}".format, na_rep="-"))
+    click.echo(shown.to_string(float_format="{:,.1f}".format, na_rep="-"))
+    if formula:
+        click.echo(f"\n{tables['population'].to_string(index=False, float_format='{:.3f}'.format)}")
 
 
 @app.command()
@@ -153,7 +195,7 @@ def check(**reading: Any) -> None:
 
     DATA is 'paper', 'simulated', a file or a folder.
     """
-    trials = _read(**reading)
+    _, trials = _read(**reading)
     click.echo(f"Columns: {', '.join(map(repr, trials))}")
     for name in ("reward", "rt_ms"):
         if name not in trials:
@@ -165,26 +207,31 @@ def check(**reading: Any) -> None:
 
 @app.command()
 @click.option("--out", type=FILE, required=True, help="The trial table to write, as CSV.")
-@click.option("--model", default="EVPRM", help="EVPRM, EVPBM, EVPM or EVM.")
+@click.option("--model", default="EVPRM", help="EVPRM, EVPBM, EVPM, EVM, or your own as FILE.py:NAME.")
 @click.option("--participants", type=click.IntRange(1), default=70)
 @seed_option
 @design_option
+@restart_option
 @parameter_option
-def simulate(out: Path, model: str, participants: int, seed: int, design: str | None, parameters: Pairs) -> None:
+def simulate(
+    out: Path, model: str, participants: int, seed: int, design: str | None, restart: str | None, parameters: Pairs
+) -> None:
     """Write the trials of simulated agents.
 
     -p fixes a parameter, such as -p h 0.5. The others are drawn from their priors.
     """
     from ynat.data.outputs import is_simulation, save_table
+    from ynat.models import as_model
 
-    fixed = {}
+    rule, fixed = as_model(model), {}
+    spelling = {name.casefold(): name for name in rule.priors}
     for name, text in parameters:
         try:
-            fixed[name.lower()] = float(text)
+            fixed[spelling.get(name.casefold(), name)] = float(text)
         except ValueError:
             raise YnatError(f"Parameter {name} must be a number such as 0.5, not {text!r}.") from None
     plan = ynat.read_design(design) if design else None
-    agents = ynat.simulate(model, participants, parameters=fixed, design=plan, seed=seed)
+    agents = ynat.simulate(rule, participants, parameters=fixed, design=plan, restart=restart, seed=seed)
     _tell_of_kept(save_table(agents, out, is_simulation, [Path(design)] if design else []))
     click.echo(f"Wrote {participants:,} simulated participants to {out}")
 
@@ -239,25 +286,40 @@ def _read(
     data: str,
     design: str | None,
     columns: Iterable[str],
+    covariates: str | None,
     accept: Iterable[str],
     exclusion_threshold: float,
     min_trials: int,
-) -> "pd.DataFrame":
+) -> tuple["Reading", "pd.DataFrame"]:
+    """What was read, and the trials of those who are not excluded."""
     from ynat.data.read import read
 
-    reading = read(data, design, _mapping(columns), accept)
+    reading = read(data, design, _mapping(columns), accept, covariates)
     trials, excluded = ynat.exclude(reading.trials, exclusion_threshold, min_trials)
     _report(reading.trials, excluded, reading.notes)
-    return trials
+    return reading, trials
+
+
+def _report_groups(everyone: "pd.DataFrame", kept: "pd.DataFrame", formula: str) -> None:
+    from ynat.analysis.people import exclusions_by
+    from ynat.inference.population.predictors import names_of
+
+    for name in names_of(formula):
+        counts = exclusions_by(everyone, kept["participant"], name)
+        shares = [f"{level!r} {row.excluded} of {row.read}" for level, row in counts.iterrows()]
+        click.echo(f"Excluded by {name}: {', '.join(shares)}.")
 
 
 def _report(trials: "pd.DataFrame", excluded: "pd.DataFrame", notes: Iterable["Note"]) -> None:
     for note in notes:
         _tell(f"Note: {note.text}")
     kind = "Simulated participants" if ynat.is_simulated(trials) else "Participants"
+    sessions = f"Sessions: {trials['session'].nunique()}. " if "session" in trials else ""
+    forced = f"Forced: {trials['forced'].count():,}. " if "forced" in trials else ""
     click.echo(
-        f"{kind} read: {trials['participant'].nunique():,}. Blocks: {trials['block'].nunique()}. "
-        f"Trials: {len(trials):,}. Time-outs: {(trials['sequence'].str.len() < 4).sum():,}. Excluded: {len(excluded)}."
+        f"{kind} read: {trials['participant'].nunique():,}. {sessions}Blocks: {trials['block'].nunique()}. "
+        f"Trials: {len(trials):,}. {forced}"
+        f"Time-outs: {(trials['sequence'].str.len() < 4).sum():,}. Excluded: {len(excluded)}."
     )
     for row in excluded.itertuples():
         click.echo(f"  excluded {row.participant!r}: {row.reason}")

@@ -12,7 +12,7 @@ PEAKS = (12, 17, 22, 24)
 # Uniformly random grids pay a blind pick about 26, and half the sequences nothing. The study's are kinder.
 BLIND_REWARD, ZERO_SHARE = 50, 0.2
 MAX_BLOCKS, MAX_TRIALS_EACH, MAX_DAS_SUM = 500, 10_000, 120
-DESIGN_COLUMNS = ("block", "trial", "goal", "bonus", "bonus_value", "grid", "default")
+DESIGN_COLUMNS = ("session", "block", "trial", "goal", "bonus", "bonus_value", "grid", "default", "forced")
 
 
 def generate_design(

@@ -18,7 +18,7 @@ class Players:
 
     def face(self, trial: int) -> dict[str, Any]:
         """All that the model sees as the trial begins."""
-        self._state = self.model.recall(self._state, bool(self.schedule.starts_block[trial]))
+        self._state = self.model.recall(self._state, int(self.schedule.boundary[trial]))
         seen = {name: values[trial, :, None] for name, values in self._features.items()}
         return self.model.derive({**seen, **self.parameters, **self._state})
 
@@ -59,8 +59,8 @@ def replay(
     given = {name: values[..., None] for name, values in features.items() if name in needed}
     derives = bool(needed - {*given, *names, *points})
     state = model.blank(names, width)
-    for trial, starts_block in enumerate(choices.schedule.starts_block.tolist()):
-        values = model.recall(state, starts_block)
+    for trial, boundary in enumerate(choices.schedule.boundary.tolist()):
+        values = model.recall(state, boundary)
         for name in names:
             paths[name][trial] = values[name]
         values.update(points)

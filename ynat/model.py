@@ -10,7 +10,7 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from ynat.choices import OPTIONS
+from ynat.choices import NEW_BLOCK, NOTHING, OPTIONS, RESTART
 from ynat.errors import YnatError
 from ynat.priors import Prior
 
@@ -49,6 +49,11 @@ class Memory:
     def __post_init__(self) -> None:
         if np.ndim(self.start):
             raise YnatError("A memory's start is one number, which holds for every sequence.")
+
+    @property
+    def cleared_by(self) -> int:
+        """The least boundary between two trials that sets it back to its start."""
+        return NEW_BLOCK if self.per_block else RESTART
 
 
 BUILT_IN_MEMORIES = {
@@ -205,13 +210,13 @@ class Model:
                 values[name] = rule(values)
         return values
 
-    def recall(self, state: Mapping[str, Any], starts_block: Any) -> dict[str, Any]:
-        """The memories as a trial begins."""
+    def recall(self, state: Mapping[str, Any], boundary: Any) -> dict[str, Any]:
+        """The memories as a trial begins, after that entry of `Schedule.boundary`."""
         memories = self.used_memories
-        if starts_block is False:
+        if isinstance(boundary, int) and boundary == NOTHING:
             return dict(state)
         return {
-            name: np.where(starts_block, memories[name].start, value) if memories[name].per_block else value
+            name: np.where(boundary >= memories[name].cleared_by, memories[name].start, value)
             for name, value in state.items()
         }
 

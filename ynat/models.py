@@ -1,11 +1,15 @@
 """The paper's four models."""
 
+import re
+from pathlib import Path
+
 import numpy as np
 from numpy import ndarray as Array
 
-from ynat.errors import unknown
+from ynat.errors import YnatError, unknown
 from ynat.model import Model
-from ynat.priors import Beta, Gamma
+from ynat.model_files import IN_FILE, model_in
+from ynat.priors import Beta, Gamma, parse_priors
 
 # The authors add this constant so that a reward of 0 keeps a tiny probability. The paper omits it.
 FLOOR = 1e-10
@@ -45,18 +49,51 @@ MODELS = {model.name: model for model in (EVPRM, EVPBM, EVPM, EVM)}
 
 
 def as_model(model: Model | str) -> Model:
+    """One of the paper's by its name, or a user's as FILE.py:NAME."""
     if isinstance(model, Model):
         return model
-    if str(model).strip().upper() not in MODELS:
-        raise unknown("model", model, MODELS)
-    return MODELS[model.strip().upper()]
+    if in_file := IN_FILE.fullmatch(name := str(model).strip()):
+        return model_in(Path(in_file["path"]), in_file["name"])
+    if name.upper() not in MODELS:
+        raise unknown("model", model, [*MODELS, "or your own as FILE.py:NAME"])
+    return MODELS[name.upper()]
+
+
+def names_in(text: str) -> list[str]:
+    """A list of models, as people type one. A file's path may hold spaces and commas.
+
+    >>> names_in("[evpm, 'my lab/a.py:Fading']")
+    ['evpm', 'my lab/a.py:Fading']
+    """
+    apart = r"\s,;\[\]'\""
+    return re.findall(rf"(?i:{'|'.join(MODELS)})(?=[\s,;\]'\"]|$)|(?![{apart}]).+?\.py:\w+|[^{apart}]+", text)
+
+
+def models_named(text: str, priors: str = "") -> dict[str, Model]:
+    """The models in a list, by their own names, under the `priors` that a user typed."""
+    found: dict[str, Model] = {}
+    for name in dict.fromkeys(names_in(text) or [text]):
+        model = as_model(name)
+        if {**MODELS, **found}.get(model.name, model) is not model:
+            raise YnatError(f"The model {name} is called {model.name!r}, as another is. Give it a name of its own.")
+        found[model.name] = model
+    parameters = {name.casefold() for model in [*MODELS.values(), *found.values()] for name in model.priors}
+    for name in parse_priors(priors).keys() - parameters:
+        raise unknown("parameter in the priors:", name, sorted(parameters))
+    return {name: under_priors(model, priors) for name, model in found.items()}
+
+
+def under_priors(model: Model, text: str) -> Model:
+    typed = parse_priors(text)
+    priors = {name: typed[name.casefold()] for name in model.priors if name.casefold() in typed}
+    for name, prior in priors.items():
+        if prior.bounds[0] < model.priors[name].bounds[0]:
+            raise YnatError(f"{name} can't be negative, so its prior can't be {prior}.")
+    return model.with_priors(**priors)
 
 
 def recipe(model: Model) -> str | None:
-    """A full description of one of the paper's models under any priors, and None for any other.
-
-    Only these are ever cached: what another model computes can depend on any code or value at all.
-    """
+    """A full description of one of the paper's models under any priors, and None for any other."""
     original = MODELS.get(model.name)
     if original and list(model.terms) == original.terms and not model.memories:
         return f"{model.name} {dict(model.priors)}"

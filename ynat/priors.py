@@ -57,6 +57,10 @@ class Prior(ABC):
             low, middle, high = np.clip(self.link(self.quantile([TAIL, 0.5, 1 - TAIL])), -30, 30)
         return min(low, middle - REACH_BELOW), max(high, middle + REACH_ABOVE)
 
+    def normal_on_scale(self, mu: float, sigma: float) -> "Prior":
+        """A prior for the same parameter that is normal on the unbounded scale."""
+        return next(family for family in (LogitNormal, LogNormal, Normal) if family.bounds == self.bounds)(mu, sigma)
+
     def to_pymc(self, name: str) -> Any:
         import pymc
 
@@ -175,3 +179,14 @@ def parse_prior(text: str) -> Prior:
         names = ", ".join(family.__name__ for family in FAMILIES.values())
         raise YnatError(f"Can't read the prior {text!r}. Write it like Beta(1, 3), with one of: {names}.")
     return FAMILIES[found[1]](float(found[2]), float(found[3]))
+
+
+def parse_priors(text: str) -> dict[str, Prior]:
+    """
+    >>> parse_priors("h=Beta(1, 3); R0=gamma(2, 0.5)")
+    {'h': Beta(1, 3), 'r0': Gamma(2, 0.5)}
+    """
+    parts = [part.partition("=") for part in re.split(r"(?<=\))\s*[;,]?", text) if part.strip()]
+    if not all(prior for _, _, prior in parts):
+        raise YnatError("Write priors like 'h=Beta(1, 3); beta=Gamma(2, 0.5)'.")
+    return {name.strip().casefold(): parse_prior(prior) for name, _, prior in parts}

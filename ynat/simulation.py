@@ -1,6 +1,6 @@
 """Agents that play a design by a model's rule."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +8,7 @@ import pandas as pd
 
 from ynat import task
 from ynat.choices import Schedule
+from ynat.columns import NO_SEQUENCE, PLACE, running_blocks
 from ynat.design import DESIGN_COLUMNS, generate_design
 from ynat.errors import YnatError, unknown
 from ynat.history import Players
@@ -16,6 +17,7 @@ from ynat.models import as_model
 
 MAX_TRIALS = 5_000_000  # in one table
 COHORT = 70
+PLAYED = ("participant", "sequence", "points", "reward", "rt_ms", "simulated")
 
 
 class Step(NamedTuple):
@@ -28,6 +30,11 @@ class Step(NamedTuple):
     reward: np.ndarray
 
 
+def pick(probabilities: np.ndarray, luck: np.ndarray) -> np.ndarray:
+    """One sequence for each column of `probabilities`, from a uniform random number each."""
+    return (probabilities.cumsum(axis=0)[:-1] < luck).sum(axis=0)
+
+
 def play(
     model: Model, schedule: Schedule, parameters: Mapping[str, np.ndarray], agents: int, rng: np.random.Generator
 ) -> Iterator[Step]:
@@ -37,9 +44,11 @@ def play(
     for trial in range(trials):
         seen = players.face(trial)
         probabilities = players.probabilities(seen)
-        chosen = (probabilities.cumsum(axis=0)[:-1] < luck[trial]).sum(axis=0)
+        is_forced = schedule.forced[trial] != NO_SEQUENCE
+        chosen = np.full(agents, schedule.forced[trial]) if is_forced else pick(probabilities, luck[trial])
         points = seen["points"][chosen, 0] + noise[:, trial]
-        reward = task.reward(points, schedule.goal[trial]) + bonus[:, trial] * (chosen == schedule.das_index[trial])
+        earned = task.reward(points, schedule.goal[trial]) + bonus[:, trial] * (chosen == schedule.das_index[trial])
+        reward = np.where(is_forced, task.FORCED_REWARD, earned)
         yield Step(seen, probabilities, chosen, points, reward)
         players.learn(seen | {"obtained": np.broadcast_to(reward, probabilities.shape)}, chosen)
 
@@ -50,13 +59,14 @@ def simulate(
     *,
     parameters: Mapping[str, Any] | pd.DataFrame | None = None,
     design: pd.DataFrame | None = None,
+    restart: str | None = None,
     seed: int = 0,
 ) -> pd.DataFrame:
     """A trial table of simulated agents, marked in column `simulated`, with their parameters as `true_<name>`.
 
     A parameter is drawn from its prior unless `parameters` gives one value, or one for each agent.
     An agents × 36 array gives each agent a value for each sequence. Without a design, one is
-    generated from the seed. Agents never time out and have no reaction times.
+    generated from the seed. `restart` is as in `fit`. Agents never time out and have no reaction times.
 
     >>> simulate("EVPM", 2, parameters={"beta": 5}).shape
     (640, 13)
@@ -71,7 +81,7 @@ def simulate(
     if "rt_ms" in model.columns:
         raise YnatError(f"{model.name} remembers reaction times, which simulated agents don't have.")
     columns = [name for name in model.columns if name != "obtained"]
-    design = single_design(generate_design(seed) if design is None else design, columns)
+    design = single_design(generate_design(seed) if design is None else design)
     if not 1 <= participants * len(design) <= MAX_TRIALS:
         raise YnatError(f"Simulate from 1 to {MAX_TRIALS // len(design):,} participants on this design.")
     truth = {name: prior.sample(participants, rng) for name, prior in model.priors.items()}
@@ -79,7 +89,7 @@ def simulate(
         truth[name] = _for_each_agent(model, name, value, participants)
 
     by_option = {name: value.T for name, value in truth.items()}
-    steps = play(model, Schedule.of(design, columns), by_option, participants, rng)
+    steps = play(model, Schedule.of(design, columns, restart), by_option, participants, rng)
     chosen, points, reward = map(
         np.transpose, zip(*((each.chosen, each.points, each.reward) for each in steps), strict=True)
     )
@@ -98,16 +108,20 @@ def simulate(
     return trials
 
 
-def single_design(design: pd.DataFrame, columns: Sequence[str] = ()) -> pd.DataFrame:
-    """The design columns of one player's trials, and any other `columns` that it has, in order."""
+def without_play(trials: pd.DataFrame) -> pd.DataFrame:
+    """The design's columns, and then any others that no player adds."""
+    others = [name for name in trials if name not in (*DESIGN_COLUMNS, *PLAYED) and not str(name).startswith("true_")]
+    return trials.filter([*DESIGN_COLUMNS, *others])
+
+
+def single_design(design: pd.DataFrame) -> pd.DataFrame:
+    """One player's trials in order."""
     if not isinstance(design, pd.DataFrame):
         raise YnatError(f"Give the design as a table: ynat.read_design({str(design)!r}).")
-    if design.duplicated(["block", "trial"]).any():
+    if design.filter(PLACE[1:]).duplicated().any():
         raise YnatError("The design lists a trial more than once. Give the design of one participant.")
-    others = [
-        name for name in design if name not in DESIGN_COLUMNS and str(name).casefold() in map(str.casefold, columns)
-    ]
-    return design.filter([*DESIGN_COLUMNS, *others]).sort_values(["block", "trial"], ignore_index=True)
+    design = without_play(design)
+    return design.iloc[np.lexsort((design["trial"], running_blocks(design)))].reset_index(drop=True)
 
 
 def _for_each_agent(model: Model, name: str, value: np.ndarray, participants: int) -> np.ndarray:

@@ -15,6 +15,7 @@ MAX_REWARD = 100
 COST_PER_POINT = 2
 BONUS_CHANCE = 0.25
 BONUS_VALUE = 5.0  # expected size: 20 points on a quarter of the trials
+FORCED_REWARD = 80  # for playing a given sequence, whichever it is
 
 
 def walk(moves: str) -> tuple[int, ...] | None:

@@ -5,38 +5,37 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ynat import task
-from ynat.choices import Schedule, sequence_index
+from ynat.choices import Schedule
+from ynat.columns import PARTS_OF_A_RUN, is_free, part_of_run, sequence_index
 from ynat.design import NEAR
+
+MEASURES = ("p_das", "reward", "rt_ms", "timeouts", "sequences_used", "p_partial_das")
 
 
 def annotate(trials: pd.DataFrame, blocks: ArrayLike | None = None) -> pd.DataFrame:
-    """The trials with `completed`, `is_das`, `das_optimal`, `expected_reward`, `half` and `segment`.
+    """The free trials with `completed`, `is_das`, `das_optimal`, `expected_reward`, `nth_block`, `half` and `segment`.
 
-    Halves and segments, counted from 1, split `blocks` into two and four runs; by default the table's
-    own blocks. A time-out's reward is 0. If rewards or reaction times were not recorded, they are NaN.
+    `nth_block` counts on through the sessions. Halves and segments, counted from 1, split such `blocks` into
+    two and four runs; by default the table's own, where the choice was free. A time-out's reward is 0. If rewards
+    or reaction times were not recorded, they are NaN.
     """
-    blocks = np.unique(trials["block"] if blocks is None else blocks)
     schedule, completed = Schedule.of(trials), trials["sequence"].isin(task.SEQUENCES)
     points, chosen = task.sequence_points(schedule.grids), sequence_index(trials["sequence"])
     is_das = chosen == schedule.das_index
     expected = task.reward(points[schedule.layout, chosen], schedule.goal) + is_das * schedule.bonus
     outcomes = trials.reindex(columns=["reward", "rt_ms"])
     has_rewards = outcomes["reward"].groupby(trials["participant"]).transform("count") > 0
-
-    def run_of(parts: int) -> np.ndarray:
-        lengths = [len(run) for run in np.array_split(blocks, parts)]
-        return np.repeat(np.arange(parts) + 1, lengths)[np.searchsorted(blocks, trials["block"])]
-
-    return trials.assign(
+    annotated = trials.assign(
         reward=outcomes["reward"].where(completed, 0).where(has_rewards),
         rt_ms=outcomes["rt_ms"],
         completed=completed,
         is_das=is_das,
         das_optimal=np.abs(schedule.goal - points[schedule.layout, schedule.das_index]) <= NEAR,
         expected_reward=np.where(completed, expected, np.nan),
-        half=run_of(2),
-        segment=run_of(4),
+        nth_block=schedule.block,
+        **{name: part_of_run(trials, parts, blocks) for name, parts in PARTS_OF_A_RUN.items()},
     )
+    return annotated[is_free(trials)]
 
 
 def equal_lengths(trials: pd.DataFrame, condition: str) -> pd.DataFrame:

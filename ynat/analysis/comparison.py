@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from ynat.columns import PLACE
 from ynat.errors import ConvergenceWarning, YnatError
 
 if TYPE_CHECKING:
     from ynat.inference.fit import Fit
 
-TRIAL = ["participant", "block", "trial"]
 _DIFFERENT_TRIALS = "These models were fitted to different trials, so their scores can't be compared."
 
 
@@ -28,11 +28,9 @@ def compare(fits: Iterable["Fit"]) -> pd.DataFrame:
     if len({fit.model.name for fit in fits}) != len(fits) or not fits:
         raise YnatError("Give one or more fits, of models with different names.")
     table = compare_pointwise({fit.model.name: fit.pointwise for fit in fits})
-    for fit in fits[1:]:
-        if not all(
-            each.is_same_as(fits[0].choices[person]) for person, each in fit.choices.items() if len(each.chosen)
-        ):
-            raise YnatError(_DIFFERENT_TRIALS)
+    first, *others = map(_scored, fits)
+    if not all(map(first.equals, others)):
+        raise YnatError(_DIFFERENT_TRIALS)
     evidence = {fit.model.name: fit.summary["log_evidence"].sum(min_count=1) for fit in fits}
     method = pd.Series({fit.model.name: fit.summary["loo_method"].dropna().iloc[0] for fit in fits})
     failed = pd.Series({fit.model.name: len(fit.unconverged) for fit in fits})
@@ -49,7 +47,7 @@ def compare(fits: Iterable["Fit"]) -> pd.DataFrame:
 
 def compare_pointwise(pointwise: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     """The same from each model's `Fit.pointwise` or `Fit.psis()`."""
-    deviance = pd.DataFrame({name: -2 * table.set_index(TRIAL)["elpd"] for name, table in pointwise.items()})
+    deviance = pd.DataFrame({name: -2 * _by_place(table)["elpd"] for name, table in pointwise.items()})
     if deviance.isna().any(axis=None):
         raise YnatError(_DIFFERENT_TRIALS)
     behind = deviance.sub(deviance[deviance.sum().idxmin()], axis=0)
@@ -67,3 +65,14 @@ def compare_pointwise(pointwise: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
         }
     )
     return table.sort_values("looic").rename_axis("model")
+
+
+def _by_place(table: pd.DataFrame) -> pd.DataFrame:
+    return table.set_index([name for name in PLACE if name in table])
+
+
+def _scored(fit: "Fit") -> pd.DataFrame:
+    """The choices that a fit predicts, and the goals that they were made for."""
+    fitted = (fit.choices[key] for key in fit.posteriors)
+    parts = [{"chosen": each.chosen[each.scored], "goal": each.schedule.goal[each.scored]} for each in fitted]
+    return _by_place(fit.by_trial(parts)).sort_index()[["chosen", "goal"]]

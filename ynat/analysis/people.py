@@ -5,6 +5,9 @@ from collections.abc import Iterable
 import pandas as pd
 
 from ynat.analysis.behaviour import measures
+from ynat.columns import PLACE, required_column
+from ynat.data.own_columns import is_score
+from ynat.data.sheet import as_text
 from ynat.inference.fit import Fit
 
 
@@ -38,7 +41,7 @@ def fit_table(trials: pd.DataFrame, evprm: Fit, compared: Iterable[Fit]) -> pd.D
     fits = {fit.model.name: fit for fit in compared}
     summary = evprm.summary.set_index("participant")
     looic = pd.DataFrame({name: fit.summary.set_index("participant")["looic"] for name, fit in fits.items()})
-    choices = evprm.pointwise.merge(trials[["participant", "block", "trial", "is_das"]])
+    choices = evprm.pointwise.merge(trials.filter([*PLACE, "is_das"]))
     matched = choices.groupby(["participant", "is_das"])["match"].mean().unstack().reindex(columns=[True, False])
     people = evprm.means.join(summary[[*(f"{name}_sd" for name in evprm.model.priors), "match"]])
     people = people.join(matched.set_axis(["match_das", "match_other"], axis=1)).join(looic.add_prefix("looic_"))
@@ -48,3 +51,17 @@ def fit_table(trials: pd.DataFrame, evprm: Fit, compared: Iterable[Fit]) -> pd.D
         f"unconverged_{name}": people.index.isin(fit.unconverged) for name, fit in (fits | {"EVPRM": evprm}).items()
     }
     return people.assign(**failed)
+
+
+def exclusions_by(everyone: pd.DataFrame, kept: Iterable[str], column: str) -> pd.DataFrame:
+    """How many people were `read` and `excluded` at each level of a column. A score is split at its median."""
+    values = required_column(everyone, column)
+    if is_score(values):
+        middle = values.groupby(everyone["participant"]).mean().median()
+        values = (
+            (values > middle).map({False: f"up to {middle:.3g}", True: f"above {middle:.3g}"}).where(values.notna())
+        )
+    levels = values.map(as_text, "ignore").astype("str").fillna("no value")
+    people = pd.DataFrame({"participant": everyone["participant"], "level": levels}).drop_duplicates()
+    is_excluded = ~people["participant"].isin(set(kept))
+    return is_excluded.groupby(people["level"].rename(column)).agg(read="size", excluded="sum")

@@ -18,6 +18,7 @@ def recover(
     *,
     parameters: Mapping[str, Any] | pd.DataFrame | None = None,
     design: pd.DataFrame | None = None,
+    restart: str | None = None,
     seed: int = 0,
 ) -> pd.DataFrame:
     """One row an agent and parameter, with `true`, `mean` and `sd`. The arguments are `simulate`'s.
@@ -27,8 +28,8 @@ def recover(
     """
     if not (model := as_model(model)).priors:
         raise YnatError(f"{model.name} has no parameters to recover.")
-    agents = simulate(model, participants, parameters=parameters, design=design, seed=seed)
-    result = fit(agents, model, seed=seed, loo=False)
+    agents = simulate(model, participants, parameters=parameters, design=design, restart=restart, seed=seed)
+    result = fit(agents, model, restart=restart, seed=seed, loo=False)
     both = result.summary.set_index("participant").join(
         agents.filter(regex="^true_").groupby(agents.participant).first()
     )

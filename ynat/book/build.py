@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from nbformat import NotebookNode
 
 from ynat.book import results, site
-from ynat.book.documents import Document, notebooks
+from ynat.book.documents import Document, documents, notebooks
 from ynat.book.execute import executed
 from ynat.book.parameters import parameters_cell
 from ynat.book.privacy import private_cache
@@ -31,7 +31,7 @@ MOST_KERNELS = 4
 
 def build(study: Study, out: Path, extras: Extras) -> list[Path]:
     """Write `out`/html, notebooks and results. Until all is ready, the last good ones stay as they are."""
-    inputs = input_files(study.settings.data, study.settings.design).values()
+    inputs = input_files(study.settings.data, study.settings.design, study.settings.covariates).values()
     destination = Destination(out, ("html/*", "notebooks/*", "results/*"), inputs)
     names = [f"results/{name}.csv" for name in results.NAMES] + [f"notebooks/{each.name}.ipynb" for each in notebooks()]
     destination.check(["html/index.html", *names, *(f"results/{name}" for name in extras.names(study.models))])
@@ -77,7 +77,10 @@ def _execute(study: Study) -> dict[str, NotebookNode]:
     for model in study.models:  # here, where the fits can show their progress
         study.fit(model)
     # Slow chapters start first, and those that read the others' results last.
-    order = sorted(notebooks(), key=lambda each: (len(each.options.get("reads", ())), not each.options.get("slow")))
+    order = sorted(
+        notebooks(bool(study.question)),
+        key=lambda each: (len(each.options.get("reads", ())), not each.options.get("slow")),
+    )
     # The pool's threads only wait for kernels, and don't hold up an interrupted build.
     with ThreadPool(kernels) as pool:
         return dict(tracker.get()(pool.imap_unordered(run, order), len(order), "Running the chapters"))
@@ -85,8 +88,8 @@ def _execute(study: Study) -> dict[str, NotebookNode]:
 
 def _write_downloads(done: dict[str, NotebookNode], settings: Settings, folder: Path) -> None:
     folder.mkdir(parents=True)
-    for document in notebooks():
-        nbformat.write(as_download(document, done[document.name], settings), folder / f"{document.name}.ipynb")
+    for name, notebook in done.items():
+        nbformat.write(as_download(documents()[name], notebook, settings), folder / f"{name}.ipynb")
 
 
 def _files(folder: Path, prefix: str) -> dict[str, Path]:

@@ -27,6 +27,7 @@ def open_study(variables: Mapping[str, Any]) -> Study:
     private_cache = cache_of_this_build()
     study = Study.load(Settings.of(variables), private_cache)
     style.apply(for_manuscripts=private_cache is not None)
+    style.add_models(study.models)
     warnings.simplefilter("ignore", DataWarning)  # the notices below give them once
     if shell := get_ipython():
         for kind in (pd.DataFrame, pd.Series):

@@ -38,7 +38,9 @@ class Document:
 
     @property
     def options(self) -> dict[str, Any]:
-        """`reads`: the parts that it sums up. `quick`: its parameters in a quick build. `slow`: start it early."""
+        """`reads`: the parts that it sums up. `quick`: its parameters in a quick build. `slow`: start it early.
+        `only_if_asked`: a build has it only if the run has a question about groups, scores or visits.
+        """
         return self._front_matter.get("ynat", {})
 
     @property
@@ -69,5 +71,6 @@ def documents() -> dict[str, Document]:
     return {name: Document(name, files[name], part) for name, part in placed}
 
 
-def notebooks() -> list[Document]:
-    return [document for document in documents().values() if document.is_notebook]
+def notebooks(has_question: bool = True) -> list[Document]:
+    every = [document for document in documents().values() if document.is_notebook]
+    return [document for document in every if has_question or not document.options.get("only_if_asked")]

@@ -56,7 +56,7 @@ def executed(document: Document, study: Study, cores: int | None = None) -> Note
 
 def records_of(part: str, study: Study) -> dict[str, dict[str, dict[str, Any]]]:
     """What each chapter of a part reported, if this run has that part. One that has not run yet is run now."""
-    chapters = [each for each in notebooks() if each.part == part and "reads" not in each.options]
+    chapters = [each for each in notebooks(bool(study.question)) if each.part == part and "reads" not in each.options]
     built = part in study.settings.parts.split(",")
     return {each.name: record_of(executed(each, study)) for each in chapters if built}
 

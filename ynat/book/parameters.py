@@ -11,8 +11,7 @@ from nbformat import NotebookNode
 from pydantic import PositiveFloat, PositiveInt, TypeAdapter, ValidationError
 
 from ynat.book.documents import Document, notebooks
-from ynat.book.settings import PATHS, Settings
-from ynat.data.read import BUILT_IN
+from ynat.book.settings import Settings
 from ynat.errors import YnatError, unknown
 
 _ASSIGNMENT = re.compile(r"^(\w+) = (.*?)(?=  #|$)", re.M)
@@ -21,9 +20,6 @@ _ASSIGNMENT = re.compile(r"^(\w+) = (.*?)(?=  #|$)", re.M)
 def settings_from(values: Mapping[str, Any]) -> Settings:
     """The settings that a command line asks for. Paths become absolute, so that notebooks run from any folder."""
     shared = {name: value for name, value in values.items() if name in Settings.model_fields}
-    for name in PATHS:
-        if shared.get(name) and shared[name] not in BUILT_IN:
-            shared[name] = str(Path(shared[name]).expanduser().resolve())
     knobs = {}
     if others := [name for name in values if name not in shared]:
         defaults = {name: value for document in notebooks() for name, value in own_parameters(document).items()}
@@ -35,7 +31,8 @@ def settings_from(values: Mapping[str, Any]) -> Settings:
                 knobs[name] = TypeAdapter(kind).validate_python(values[name])
             except ValidationError as error:
                 raise YnatError(f"Parameter {name} can't be {values[name]!r}: {error.errors()[0]['msg']}") from None
-    return Settings.of(shared | {"chapter_parameters": knobs})
+    settings = Settings.of(shared | {"chapter_parameters": knobs})
+    return settings.with_paths(lambda _, path: str(Path(path).expanduser().resolve()))
 
 
 def own_parameters(document: Document) -> dict[str, Any]:

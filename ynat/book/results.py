@@ -23,14 +23,15 @@ FOR_OWNER = 0o600
 
 
 def write_results(chapters: dict[str, NotebookNode], study: Study, folder: Path, extras: Extras) -> None:
-    fits, ids = [study.fit(model) for model in study.models], study.identities["participant"]
+    ids, whole = study.identities["participant"], [study.fit(model) for model in study.models]
+    fits = [study.fit(model, by=study.settings.by or None) for model in study.models]
     parts = defaultdict(list, fits=[fit.summary for fit in fits])
     for name in sorted(chapters):
         for table, content in record_of(chapters[name])["results"].items():
             parts[table].append(unpacked(content))
     tables = {name: pd.concat(each, ignore_index=True) for name, each in parts.items()}
-    tables["participants"] = _participants(study, tables["fits"])
-    tables["fits"] = _under_real_ids(tables["fits"], ids)
+    tables["participants"] = _participants(study, pd.concat(fit.summary for fit in whole))
+    tables |= {name: _under_real_ids(tables[name], ids) for name in ("fits", "shrunken") if name in tables}
     tables["sources"] = pd.DataFrame(study.sources.items(), columns=["file", "sha256"])
     if study.hides_ids:
         tables["key"] = ids.reset_index()
@@ -53,8 +54,14 @@ def write_results(chapters: dict[str, NotebookNode], study: Study, folder: Path,
 
 def _named(fit: Fit, ids: pd.Series) -> Fit:
     """The fit under the real IDs, in their order."""
-    played = {ids[code]: replace(fit.played[code], participant=ids[code]) for code in ids.index if code in fit.played}
-    posteriors = {ids[code]: fit.posteriors[code] for code in ids.index if code in fit.posteriors}
+    in_order = sorted(fit.played.values(), key=lambda each: ids.index.get_loc(each.owner["participant"]))
+    played, posteriors = {}, {}
+    for coded in in_order:
+        owner = coded.owner | {"participant": ids[coded.owner["participant"]]}
+        named = replace(coded, owner=owner)
+        played[named.key] = named
+        if coded.key in fit.posteriors:
+            posteriors[named.key] = fit.posteriors[coded.key]
     return replace(fit, played=played, posteriors=posteriors)
 
 
@@ -62,7 +69,9 @@ def _under_real_ids(fits: pd.DataFrame, ids: pd.Series) -> pd.DataFrame:
     place = pd.DataFrame(
         {"model": pd.factorize(fits["model"])[0], "person": ids.index.get_indexer(fits["participant"])}
     )
-    return fits.assign(participant=fits["participant"].map(ids)).loc[place.sort_values(["model", "person"]).index]
+    return fits.assign(participant=fits["participant"].map(ids)).loc[
+        place.sort_values(["model", "person"], kind="stable").index
+    ]
 
 
 def _participants(study: Study, fits: pd.DataFrame) -> pd.DataFrame:

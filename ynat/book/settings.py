@@ -1,17 +1,17 @@
 """The settings of a run, which all of its chapters share."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from ynat.data.exclusion import MAX_SHARE, MIN_TRIALS
-from ynat.data.read import doubts_named
+from ynat.data.read import BUILT_IN, doubts_named
 from ynat.errors import YnatError, unknown
 from ynat.model import Model
-from ynat.models import MODELS, as_model
-from ynat.priors import Prior, parse_prior
+from ynat.model_files import IN_FILE
+from ynat.models import MODELS, as_model, names_in, under_priors
+from ynat.priors import parse_priors
 
 # The parts of the book, by their captions in the table of contents.
 PARTS = {
@@ -20,9 +20,10 @@ PARTS = {
     "planning": "Run a study",
     "course": "The course",
 }
-PATHS = ("data", "design", "planned_design")
+PATHS = ("data", "design", "covariates", "planned_design")
 # These leave the participants' own results as the paper's settings give them.
-_INCIDENTAL = {"seed", "quick", "parts", "group", "planned_design", "show_ids", "accept", "chapter_parameters"}
+_INCIDENTAL = {"seed", "quick", "parts", "planned_design", "show_ids", "accept", "chapter_parameters"}
+_INCIDENTAL |= {"covariates", "group", "formula", "outcome", "by"}
 
 
 class Settings(BaseModel):
@@ -31,6 +32,7 @@ class Settings(BaseModel):
     data: str = "paper"
     design: str = ""
     columns: dict[str, str] = {}
+    covariates: str = ""
     accept: str = ""
     show_ids: bool = False
     quick: bool = False
@@ -41,7 +43,11 @@ class Settings(BaseModel):
     exclusion_threshold: Annotated[float, Field(gt=0, le=1)] = MAX_SHARE
     min_trials: Annotated[int, Field(ge=1)] = MIN_TRIALS
     sampler: Literal["auto", "lattice", "ensemble", "nuts"] = "auto"
+    by: str = ""
+    restart: str = ""
     group: str = ""
+    formula: str = ""
+    outcome: str = ""
     planned_design: str = ""
     chapter_parameters: dict[str, int | float] = {}
 
@@ -60,8 +66,10 @@ class Settings(BaseModel):
     @field_validator("models")
     @classmethod
     def _known_models(cls, text: str) -> str:
-        names = {as_model(name).name for name in re.findall(r"[^\s,;\[\]'\"]+", text) or [text]}
-        return ",".join(name for name in MODELS if name in names)
+        names = names_in(text) or [text]
+        own = [name for name in dict.fromkeys(names) if IN_FILE.fullmatch(name)]
+        papers = {as_model(name).name for name in names if name not in own}
+        return ",".join([*(name for name in MODELS if name in papers), *own])
 
     @field_validator("parts")
     @classmethod
@@ -79,7 +87,7 @@ class Settings(BaseModel):
     @field_validator("priors")
     @classmethod
     def _readable_priors(cls, text: str) -> str:
-        return "; ".join(f"{name}={prior}" for name, prior in _priors(text).items())
+        return "; ".join(f"{name}={prior}" for name, prior in parse_priors(text).items())
 
     @property
     def departures(self) -> list[str]:
@@ -93,17 +101,18 @@ class Settings(BaseModel):
 
     def model(self, model: Model | str) -> Model:
         """A model under this run's priors."""
-        return as_model(model).with_priors(**_priors(self.priors))
+        return under_priors(as_model(model), self.priors)
 
+    @property
+    def is_public(self) -> bool:
+        """Whether no file of the user's goes into the fits."""
+        return self.data in BUILT_IN and not self.covariates and not IN_FILE.search(self.models)
 
-def _priors(text: str) -> dict[str, Prior]:
-    papers = {name: prior for model in MODELS.values() for name, prior in model.priors.items()}
-    priors = {}
-    for part in filter(str.strip, re.split(r"(?<=\))\s*[;,]?", text)):
-        name, _, prior = part.partition("=")
-        if (name := name.strip().lower()) not in papers:
-            raise YnatError(f"Write priors like 'h=Beta(1, 3); beta=Gamma(2, 0.5)', for any of {', '.join(papers)}.")
-        priors[name] = parse_prior(prior)
-        if priors[name].bounds[0] < 0:
-            raise YnatError(f"{name} can't be negative, so its prior can't be {priors[name]}.")
-    return priors
+    def with_paths(self, change: Callable[[str, str], str]) -> "Settings":
+        """With each of the user's files as `change` gives it, from the setting's name and the path."""
+        paths = {role: change(role, path) for role in PATHS if (path := getattr(self, role)) not in ("", *BUILT_IN)}
+        models = [
+            f"{change('model', found['path'])}:{found['name']}" if (found := IN_FILE.fullmatch(name)) else name
+            for name in names_in(self.models)
+        ]
+        return self.model_copy(update=paths | {"models": ",".join(models)})

@@ -38,10 +38,14 @@ def render(notebooks: dict[str, NotebookNode], study: Study, workshop: Path) -> 
 def _sources(notebooks: dict[str, NotebookNode], study: Study) -> dict[str, bytes]:
     config = read_yaml("_config.yml")
     config["html"]["announcement"] = " ".join(notices(study))
-    files = {"_config.yml": yaml.safe_dump(config).encode(), "_toc.yml": (ROOT / "_toc.yml").read_bytes()}
+    pages = {name: each for name, each in documents().items() if name in notebooks or not each.is_notebook}
+    contents = read_yaml("_toc.yml")
+    for part in contents["parts"]:
+        part["chapters"] = [entry for entry in part["chapters"] if entry["file"] in pages]
+    files = {"_config.yml": yaml.safe_dump(config).encode(), "_toc.yml": yaml.safe_dump(contents).encode()}
     files["references.bib"] = citations.BIBLIOGRAPHY.read_bytes()
     files |= {f"_static/{path.name}": path.read_bytes() for path in (ROOT / "book" / "_static").iterdir()}
-    for name, document in documents().items():
+    for name, document in pages.items():
         if name not in notebooks:
             files[f"{name}.md"] = document.text.encode()
             continue

@@ -1,8 +1,9 @@
 """One data set under one set of settings: what every chapter starts from."""
 
+import pickle
 import warnings
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -11,46 +12,52 @@ import pandas as pd
 from ynat.analysis.behaviour import annotate
 from ynat.analysis.people import behaviour_table, fit_table
 from ynat.book.privacy import coded, codes_for
-from ynat.book.settings import PATHS, Settings
+from ynat.book.question import Question
+from ynat.book.settings import Settings
+from ynat.columns import column_named, free_blocks, levels_in, running_blocks
 from ynat.data import paper
 from ynat.data.exclusion import exclude
 from ynat.data.folders import data_files
-from ynat.data.own_columns import group_of
 from ynat.data.problems import Note
 from ynat.data.read import BUILT_IN, input_files, read, read_design
 from ynat.data.sheet import MAX_BYTES
 from ynat.data.table import COLUMNS
 from ynat.design import DESIGN_COLUMNS
 from ynat.errors import ConvergenceWarning, DataWarning, YnatError
-from ynat.inference.fit import Fit, fit
+from ynat.inference.fit import Fit, divided, fit
 from ynat.model import Model
-from ynat.models import recipe
+from ynat.models import models_named, recipe
 from ynat.runtime.cache import Cache, cache_dir, fingerprint
 from ynat.runtime.files import sha256
-from ynat.simulation import is_simulated, simulate, single_design
+from ynat.simulation import PLAYED, is_simulated, simulate, single_design
 
 
 @dataclass(frozen=True)
 class Study:
     settings: Settings
     cache: Cache
-    everyone: pd.DataFrame  # the trial table before exclusions, with codes for IDs and no columns of the user's
+    everyone: (
+        pd.DataFrame
+    )  # the trial table before exclusions, with codes for IDs, and only those own columns that the run names
     identities: pd.DataFrame  # by code: the real ID, and the user's columns that are constant within people
-    group: pd.Series | None  # by code: a score as a number, a group as text
+    models: dict[str, Model]  # those that this run compares, under its priors
+    question: Question | None
     sources: dict[str, str]  # the SHA-256 of each file that was read
     notes: list[Note]
 
     @classmethod
     def load(cls, settings: Settings, private_cache: Path | None = None) -> "Study":
         """What is computed from a user's data is kept in `private_cache`, or nowhere."""
-        data, design = settings.data, settings.design or None
-        cache = Cache(cache_dir() if data in BUILT_IN else private_cache)
-        files = {name: paper.fetch(name) for name in paper.DATA} if data == "paper" else input_files(data, design)
+        models = models_named(settings.models, settings.priors)
+        data, design, covariates = settings.data, settings.design or None, settings.covariates or None
+        cache = Cache(cache_dir() if settings.is_public else private_cache)
+        files = {name: paper.fetch(name) for name in paper.DATA} if data == "paper" else {}
+        files |= input_files(data, design, covariates)
         sources = {name: sha256(path) for name, path in files.items() if _is_readable(path)}
-        skipped = {} if data in BUILT_IN else data_files(data, design).skipped
+        skipped = {} if data in BUILT_IN else data_files(data, [design, covariates]).skipped
         reading = cache.remember(
-            (Path(data).name, list(files), sources, skipped, design, settings.columns, settings.accept),
-            lambda: read(data, design, settings.columns, settings.accept),
+            (Path(data).name, list(files), sources, skipped, design, covariates, settings.columns, settings.accept),
+            lambda: read(data, design, settings.columns, settings.accept, covariates),
         )
         trials = reading.trials
         kept, excluded = exclude(trials, settings.exclusion_threshold, settings.min_trials)
@@ -63,18 +70,21 @@ class Study:
         by_person = own.groupby("participant", sort=False)
         identities = by_person.first().loc[:, by_person.nunique().max() <= 1].reset_index()
         identities.index = pd.Index(identities["participant"].map(codes), name="code")
-        group = group_of(trials, settings.group)[kept["participant"].unique()].rename(codes) if settings.group else None
-        study = cls(settings, cache, coded(trials.filter(COLUMNS), codes), identities, group, sources, reading.notes)
+        for model in models.values():  # a fault in a column is reported now, under the real IDs
+            divided(kept, model, settings.by or None, settings.restart or None)
+        question = Question.of(settings, kept, models)
+        named = _headings(trials, [*_inputs(models, settings), *(question.columns if question else ())])
+        everyone = coded(trials[[name for name in trials if name in COLUMNS or name in named]], codes)
+        study = cls(settings, cache, everyone, identities, models, question, sources, reading.notes)
         _ = study.planned_design  # so that a fault is reported now, not by a chapter
         return study
 
     @cached_property
     def cache_key(self) -> str:
         """All that a chapter can learn from the study."""
-        group = None if self.group is None else fingerprint(self.group.reset_index())
         settings = self.public_settings.model_dump(exclude={"parts", "chapter_parameters"})
-        tables = fingerprint(self.everyone), fingerprint(self.planned_design), group
-        return fingerprint((settings, tables, self.sources, self.public_notes))
+        tables = fingerprint(self.everyone), fingerprint(self.planned_design)
+        return fingerprint((settings, tables, self._recipes, self.sources, self.public_notes))
 
     @property
     def is_paper(self) -> bool:
@@ -100,13 +110,21 @@ class Study:
     @cached_property
     def public_settings(self) -> Settings:
         """For showing: a file's name but not its folder, and not even that if the name holds an ID."""
-        names = {role: Path(getattr(self.settings, role)).name for role in PATHS}
         ids = self.identities["participant"].str.casefold().tolist() if self.hides_ids else []
-        shown = {
-            role: f"your_{role}" if any(each in name.casefold() for each in ids) else name
-            for role, name in names.items()
-        }
-        return self.settings.model_copy(update=shown)
+
+        def shown(role: str, path: str) -> str:
+            name = Path(path).name
+            return (
+                f"your_{role}{'.py' if role == 'model' else ''}"
+                if any(each in name.casefold() for each in ids)
+                else name
+            )
+
+        return self.settings.with_paths(shown)
+
+    @property
+    def restart(self) -> str | None:
+        return self.settings.restart or None
 
     @cached_property
     def _after_exclusion(self) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -134,7 +152,7 @@ class Study:
 
     def annotated(self, trials: pd.DataFrame | None = None) -> pd.DataFrame:
         """The study's trials, or others on its design, as `ynat.analysis.behaviour.annotate` gives them."""
-        return annotate(self.trials if trials is None else trials, self.everyone["block"])
+        return annotate(self.trials if trials is None else trials, free_blocks(self.everyone))
 
     @cached_property
     def behaviour(self) -> pd.DataFrame:
@@ -152,13 +170,15 @@ class Study:
     @cached_property
     def designs(self) -> list[tuple[pd.DataFrame, list[str]]]:
         """Each distinct design with those who played it. The longest, then the commonest, is first."""
-        trials = self.trials
-        rows = pd.util.hash_pandas_object(trials.filter(DESIGN_COLUMNS), index=False)
-        signature = rows.groupby(trials["participant"], sort=False).sum()
-        by_person = trials.filter(DESIGN_COLUMNS).groupby(trials["participant"])
+        trials, people = self.trials, self.trials["participant"]
+        plans = trials.filter(DESIGN_COLUMNS).assign(block=running_blocks(trials))
+        for name in sorted(_headings(trials, _inputs(self.models, self.settings)) - {*DESIGN_COLUMNS, *PLAYED}):
+            plans[name] = levels_in(trials, name)  # an agent never times out, so it needs a value on every trial
+        signature = pd.util.hash_pandas_object(plans, index=False).groupby(people, sort=False).sum()
+        by_person = plans.groupby(people)
         found = [
-            (by_person.get_group(people.index[0]).reset_index(drop=True), people.index.tolist())
-            for _, people in signature.groupby(signature, sort=False)
+            (by_person.get_group(alike.index[0]).reset_index(drop=True), alike.index.tolist())
+            for _, alike in signature.groupby(signature, sort=False)
         ]
         return sorted(found, key=lambda pair: (-len(pair[0]), -len(pair[1])))
 
@@ -168,8 +188,11 @@ class Study:
 
     @cached_property
     def planned_design(self) -> pd.DataFrame:
-        """The design of a study to come. By default it is this study's."""
-        return single_design(read_design(self.settings.planned_design)) if self.settings.planned_design else self.design
+        """The design of a study to come. By default it is this study's. Its sessions are joined into one."""
+        design = (
+            single_design(read_design(self.settings.planned_design)) if self.settings.planned_design else self.design
+        )
+        return design.assign(block=running_blocks(design)).drop(columns="session", errors="ignore")
 
     def twins(self, model: Model, parameters: pd.DataFrame, copies: int, seed: int) -> pd.DataFrame:
         """Agents that play a participant's own design with that participant's `parameters`.
@@ -180,30 +203,37 @@ class Study:
         for place, (design, people) in enumerate(self.designs):
             if own := parameters.index.intersection(people).repeat(copies).tolist():
                 values = parameters.loc[own, list(model.priors)]
-                agents = simulate(model, len(own), parameters=values, design=design, seed=seed * 100_003 + place)
+                agents = simulate(
+                    model, len(own), parameters=values, design=design, restart=self.restart, seed=seed * 100_003 + place
+                )
                 agent = np.repeat(np.arange(len(own)), len(design))
                 names = pd.array([f"{index % copies}/{person}" for index, person in enumerate(own)], "str")
                 twin_of = pd.array(own, "str").take(agent)
                 parts.append(agents.assign(participant=names.take(agent), twin_of=twin_of))
         return pd.concat(parts, ignore_index=True)
 
-    @property
-    def models(self) -> dict[str, Model]:
-        """The models that this run compares, under its priors."""
-        return {name: self.settings.model(name) for name in self.settings.models.split(",")}
+    def fit(self, model: Model | str, method: str | None = None, by: str | None = None) -> Fit:
+        """`ynat.fit` of the participants, which chapters share. A model given by name takes this run's priors.
 
-    def fit(self, model: Model | str, method: str | None = None) -> Fit:
-        """`ynat.fit` of the participants, which chapters share. A model given by name takes this run's priors."""
-        model = self.settings.model(model) if isinstance(model, str) else model
+        Only the paper's models and the run's are cached: what any other computes can depend on any value at all.
+        """
+        model = self.models.get(model) or self.settings.model(model) if isinstance(model, str) else model
         method, seed = method or self.settings.sampler, self.settings.seed
+        compute = partial(fit, self.trials, model, method, by=by, restart=self.restart, seed=seed)
+        description = self._recipes[model.name] if self.models.get(model.name) is model else recipe(model)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)  # pages read these from the result
             warnings.simplefilter("ignore", DataWarning)  # the study's notes have them
-            if not recipe(model):
-                return fit(self.trials, model, method, seed=seed)
-            if (key := (self._trials_key, recipe(model), method, seed)) not in self._fits:
-                self._fits[key] = self.cache.remember(key, lambda: fit(self.trials, model, method, seed=seed))
+            if not description:
+                return compute()
+            if (key := (self._trials_key, description, method, by, self.restart, seed)) not in self._fits:
+                self._fits[key] = self.cache.remember(key, compute)
         return self._fits[key]
+
+    @cached_property
+    def _recipes(self) -> dict[str, str]:
+        """A model from a file pickles with all of its code, and all the values that this refers to."""
+        return {name: recipe(model) or fingerprint(pickle.dumps(model)) for name, model in self.models.items()}
 
     @cached_property
     def _fits(self) -> dict[tuple, Fit]:
@@ -212,6 +242,17 @@ class Study:
     @cached_property
     def _trials_key(self) -> str:
         return fingerprint(self.trials)
+
+
+def _inputs(models: dict[str, Model], settings: Settings) -> list[str]:
+    """The columns that the fits ask for."""
+    return [settings.restart, settings.by, *(name for model in models.values() for name in model.columns)]
+
+
+def _headings(trials: pd.DataFrame, names: list[str]) -> set[str]:
+    """Those of the table's columns that go by these names."""
+    columns = (column_named(trials[:1], name) for name in names)
+    return {str(column.name) for column in columns if column is not None and column.name in trials}
 
 
 def _is_readable(path: Path) -> bool:

@@ -1,5 +1,7 @@
 """One look for every figure. The colours are Okabe and Ito's, which colour-blind readers can tell apart."""
 
+from collections.abc import Iterable
+from itertools import cycle
 from string import ascii_uppercase
 from typing import Any
 
@@ -20,6 +22,14 @@ BLUE, ORANGE, GREEN, PINK, SKY, RED, GREY, INK = (
 COLOURS = {"EVPRM": BLUE, "EVPBM": ORANGE, "EVPM": GREEN, "EVM": PINK}
 MARKERS = {"EVPRM": "o", "EVPBM": "s", "EVPM": "^", "EVM": "D"}
 WIDTH = 7.5
+
+
+def add_models(names: Iterable[str]) -> None:
+    """Give a user's models their colours and markers."""
+    spare = zip(cycle([RED, SKY, INK, GREY]), cycle("vPX"))
+    for name in names:
+        if name not in COLOURS:
+            COLOURS[name], MARKERS[name] = next(spare)
 
 
 def apply(for_manuscripts: bool = False) -> None:

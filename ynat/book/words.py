@@ -13,18 +13,28 @@ if TYPE_CHECKING:
     from ynat.book.study import Study
 
 MOST_ROWS = 60
-LABELS = {
-    "p_das": "p(DAS)",
-    "reward": "Reward",
-    "rt_ms": "RT (ms)",
-    "timeouts": "Time-outs",
-    "sequences_used": "Sequences used",
-    "p_partial_das": "Starts like the DAS",
-    "h": "h",
-    "beta": "β",
-    "r0": "R₀",
-    "b_das": "b(DAS)",
-}
+
+
+class _Labels(dict[str, str]):
+    def __missing__(self, name: str) -> str:
+        """A parameter of a user's model goes by its own name."""
+        return name
+
+
+LABELS = _Labels(
+    {
+        "p_das": "p(DAS)",
+        "reward": "Reward",
+        "rt_ms": "RT (ms)",
+        "timeouts": "Time-outs",
+        "sequences_used": "Sequences used",
+        "p_partial_das": "Starts like the DAS",
+        "h": "h",
+        "beta": "β",
+        "r0": "R₀",
+        "b_das": "b(DAS)",
+    }
+)
 
 
 def number(value: float, digits: int = 2) -> str:

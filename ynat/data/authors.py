@@ -1,16 +1,17 @@
 """The authors' two formats: their cleaned table, and the raw exports of their lab.js task."""
 
 import re
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from ynat import task
-from ynat.choices import Schedule, sequence_index
+from ynat.choices import Schedule
+from ynat.columns import sequence_index
 from ynat.data import cells as parse
 from ynat.data.cells import Cells, Unreadable
 from ynat.data.problems import Problems
+from ynat.data.sessions import session_label
 from ynat.data.sheet import key
 from ynat.data.table import require
 
@@ -46,6 +47,8 @@ def read_cleaned(cells: Cells) -> pd.DataFrame | None:
         cells.report("sequenceid", trials.index[clash], "does not match the moves in movesTrial. Correct one.")
     if "rt" in cells:
         trials["rt_ms"] = cells.numbers("rt", least=0)
+    if "session" in cells:
+        trials["session"] = cells.parsed("session", session_label)
     own = [name for name in cells.sheet.headings if name not in map(key, CLEANED + CLEANED_OPTIONAL)]
     return trials.assign(**{cells.sheet.headings[name]: cells.own(name) for name in own if name not in trials})
 
@@ -59,12 +62,12 @@ def read_export(cells: Cells, participant: str) -> pd.DataFrame | None:
     if not is_feedback.any():
         cells.problems.add(cells.sheet.name, "has no trial of the main experiment. Take the file out.")
         return None
-    feedback = _rows(cells, is_feedback)
+    feedback = cells.rows(is_feedback)
     trials = _trials(feedback)
     trials.insert(0, "participant", participant)
-    duration = _rows(cells, is_move).numbers("duration")
+    duration = cells.rows(is_move).numbers("duration")
     trials["rt_ms"] = trial_of[is_feedback].map(duration.groupby(trial_of[is_move]).sum())
-    completed = _rows(feedback, trials["sequence"].str.len() == task.LENGTH)
+    completed = feedback.rows(trials["sequence"].str.len() == task.LENGTH)
     totals = completed.parsed("points", _running_totals).dropna()
     trials["points"] = totals.map(lambda each: each[-1]).astype(float)
     return trials.assign(_totals=totals, _diff=completed.numbers("diff"))
@@ -85,10 +88,6 @@ def check_exports(trials: pd.DataFrame, problems: Problems) -> pd.DataFrame:
         problems.add_rows(played.index[other_grid], "points", f"the points come from other grids {remedy}")
         problems.add_rows(played.index[other_goal], "diff", f"the distances are to other goals {remedy}")
     return trials.drop(columns=["_totals", "_diff"])
-
-
-def _rows(cells: Cells, keep: pd.Series) -> Cells:
-    return replace(cells, sheet=replace(cells.sheet, cells=cells.sheet.cells[keep]))
 
 
 def _trials(cells: Cells) -> pd.DataFrame:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ NO_LABEL = {"", "na", "nan", "n/a", "#n/a", "#nv", "null", "<na>", "."}
 MISSING = NO_LABEL | {"none", "-"}  # as labels, these can be groups
 YES, NO = {"true", "t", "yes", "y", "wahr", "ja"}, {"false", "f", "no", "n", "falsch", "nein"}
 LARGEST = 10**9
+SOME_SEQUENCE = "1"  # in `forced`, where a table does not say which
 _IS_A_CODE = re.compile(r"0\d|\d{16}")  # as a number, it would lose its leading zero or its last digits
 
 
@@ -32,6 +33,9 @@ class Cells:
 
     def __contains__(self, name: str) -> bool:
         return name in self.sheet.cells
+
+    def rows(self, keep: pd.Series) -> "Cells":
+        return replace(self, sheet=replace(self.sheet, cells=self.sheet.cells[keep]))
 
     def report(self, name: str, rows: Iterable[int], message: str) -> None:
         if numbers := list(rows):
@@ -115,8 +119,12 @@ def _is_yes(text: str) -> bool:
     return text.casefold() in YES or bool(re.fullmatch(r"1([.,]0*)?", text))
 
 
+def _is_no(text: str) -> bool:
+    return text.casefold() in NO or bool(re.fullmatch(r"0([.,]0*)?", text))
+
+
 def bonus(text: str) -> float:
-    if not (_is_yes(text) or text.casefold() in NO or re.fullmatch(r"0([.,]0*)?", text)):
+    if not (_is_yes(text) or _is_no(text)):
         raise Unreadable("is neither 0 nor 1. Write 1 in a bonus block and 0 elsewhere.")
     return float(_is_yes(text))
 
@@ -149,3 +157,14 @@ def default(text: str) -> str:
     if (moves := re.sub(r"[\s,-]", "", text.upper())) not in task.INDEX:
         raise Unreadable("is not a legal sequence of four moves. Write the DAS like LDDL.")
     return moves
+
+
+def forced(text: str) -> str | None:
+    if text.casefold() in MISSING or _is_no(text):
+        return None
+    if (moves := SOME_SEQUENCE if _is_yes(text) else re.sub(r"[\s,-]", "", text.upper())) in (
+        SOME_SEQUENCE,
+        *task.INDEX,
+    ):
+        return moves
+    raise Unreadable("is not a legal sequence. Write the one that had to be played, or 1. Leave a free trial empty.")

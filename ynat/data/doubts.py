@@ -7,7 +7,8 @@ import pandas as pd
 from scipy.special import bdtrc
 
 from ynat import task
-from ynat.choices import Schedule, sequence_index
+from ynat.choices import Schedule
+from ynat.columns import is_free, running_blocks, sequence_index
 from ynat.data.problems import Note, Problems, place_of, some_of
 
 POINTS_SD = 2.7  # of the noise in a trial's points
@@ -22,12 +23,13 @@ LEAST_FOR_A_COPY = 10  # changes from trial to trial, which two people would not
 
 
 def check_doubts(trials: pd.DataFrame, problems: Problems) -> None:
-    _check_outcomes(trials, problems)
-    _check_bonus_blocks(trials, problems)
+    if len(free := trials[is_free(trials)]):  # a forced trial is paid by other rules, and is the same for many
+        _check_outcomes(free, problems)
+        _check_bonus_blocks(free, problems)
+        _check_copies(free, problems)
     if "rt_ms" in trials:
         _check_reaction_times(trials, problems)
     _check_ids(trials, problems)
-    _check_copies(trials, problems)
     if "simulated" in trials and not trials["simulated"].all():
         agents = trials["participant"][trials["simulated"] == 1]
         evidence = f"{some_of(agents.unique())} are simulated agents, and the others are not."
@@ -82,7 +84,7 @@ def _check_outcomes(trials: pd.DataFrame, problems: Problems) -> None:
 def _check_bonus_blocks(trials: pd.DataFrame, problems: Problems) -> None:
     marked = trials[trials["bonus"] == 1]
     only_das = len(marked) > ISOLATED and (marked["sequence"] == marked["default"]).all()
-    if only_das and (trials.groupby(["participant", "block"])["bonus"].nunique() > 1).any():
+    if only_das and (trials.groupby(["participant", running_blocks(trials)])["bonus"].nunique() > 1).any():
         evidence = "it is 1 only on DAS trials, and changes within blocks, as if it said when a bonus was paid."
         problems.doubt("bonus", marked.index, "bonus", evidence, "Write 1 on every trial of a bonus block.")
 
@@ -139,8 +141,9 @@ def _check_ids(trials: pd.DataFrame, problems: Problems) -> None:
 
 
 def _check_copies(trials: pd.DataFrame, problems: Problems) -> None:
-    """Someone is a copy if most of their blocks are another's, in the choices or in the reaction times."""
-    person, names = pd.factorize(trials["participant"])
+    """A visit is a copy if most of its blocks are another's, in the choices or in the reaction times."""
+    visit = trials["participant"] + (", session " + trials["session"].astype("str") if "session" in trials else "")
+    person, names = pd.factorize(visit)
     starts = np.flatnonzero(np.diff(person, prepend=-1) | np.diff(trials["block"].to_numpy(), prepend=0))
     copies = {}
     ordered = trials.assign(place=np.arange(len(trials)) - np.repeat(starts, np.diff(starts, append=len(trials))))
@@ -170,4 +173,6 @@ def _check_copies(trials: pd.DataFrame, problems: Problems) -> None:
     pairs = [f"{some_of([names[second]])} repeats {some_of([names[first]])}" for second, first in copies.items()]
     evidence = f"trial for trial, {', '.join(pairs[:12])}{' and so on' if len(pairs) > 12 else ''}."
     rows_of_copies = trials.index[np.isin(person, list(copies))]
-    problems.doubt("copies", rows_of_copies, "participant", evidence, "Was one person saved under two IDs?")
+    problems.doubt(
+        "copies", rows_of_copies, "participant", evidence, "Was one person saved under two IDs, or one visit as two?"
+    )

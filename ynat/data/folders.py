@@ -3,6 +3,7 @@
 import os
 import zipfile
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path, PurePosixPath
@@ -40,15 +41,15 @@ class Listing:
             self.files[name] = file
 
 
-def data_files(source: str | PathLike[str], but: object = None) -> Listing:
-    """`but` is a path to pass over."""
+def data_files(source: str | PathLike[str], but: Iterable[object] = ()) -> Listing:
+    """The paths among `but` are passed over."""
     root = Path(source).expanduser()
     if not root.exists() or not str(source):
         raise YnatError(f"{str(source)!r} does not exist. Give the path of a file or folder, 'paper' or 'simulated'.")
     if not root.is_dir():
         return Listing({root.name: root})
     listing, visited = Listing(), set()
-    passed_over = {Path(but).expanduser().resolve()} if isinstance(but, str | PathLike) else set()
+    passed_over = {Path(each).expanduser().resolve() for each in but if isinstance(each, str | PathLike)}
 
     def unreadable(error: OSError) -> None:
         raise YnatError(f"The folder {error.filename} can't be opened ({error.strerror}). Move it, or allow access.")

@@ -3,7 +3,7 @@
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
@@ -11,15 +11,17 @@ from pathlib import PurePosixPath
 import pandas as pd
 
 from ynat.data import authors
-from ynat.data.cells import Cells
+from ynat.data.cells import SOME_SEQUENCE, Cells
+from ynat.data.covariates import ID_HEADINGS, QUALTRICS
 from ynat.data.folders import unpacked
 from ynat.data.numbers import Notation
 from ynat.data.problems import Problems
+from ynat.data.sessions import named_by_path, with_path
 from ynat.data.sheet import File, Rows, Sheet, key, keys_of, read_sheet, tables_in
 from ynat.data.table import COLUMNS, OPTIONAL_COLUMNS, read_table, require
 from ynat.design import DESIGN_COLUMNS
 from ynat.errors import YnatError
-from ynat.simulation import MAX_TRIALS
+from ynat.simulation import MAX_TRIALS, without_play
 
 _EXPORT_KEYS = set(map(key, authors.EXPORT))
 _KNOWN_KEYS = set(map(key, COLUMNS + authors.CLEANED)) | _EXPORT_KEYS
@@ -54,8 +56,19 @@ class Tables:
         else:
             sheets = list(self._sheets(name, source, lambda rows: bool({"goal", "grid"} & set(rows.keys))))
         for cells in sheets:
-            require(cells, (name for name in DESIGN_COLUMNS if name != "bonus_value"), "`ynat design` writes one.")
-            self.ours[cells.sheet.name] = read_table(cells, {}).filter(["participant", *DESIGN_COLUMNS])
+            require(
+                cells, (name for name in DESIGN_COLUMNS if name not in OPTIONAL_COLUMNS), "`ynat design` writes one."
+            )
+            table = read_table(cells, {})
+            if "forced" in table:
+                vague = table.index[table["forced"] == SOME_SEQUENCE]
+                cells.report("forced", vague, "a design has to name the sequence that must be played, such as LDDL.")
+            self.ours[cells.sheet.name] = table.filter(["participant"]).join(without_play(table))
+
+    def covariates(self, name: str, source: File | pd.DataFrame) -> list[Cells]:
+        if isinstance(source, pd.DataFrame):
+            return [_cells_of(name, source.reset_index(drop=source.index.names == [None]), self.problems)]
+        return list(self._sheets(name, source, lambda rows: True, {*ID_HEADINGS, *QUALTRICS, self._key("participant")}))
 
     def merge(self, other: "Tables") -> None:
         self.ours |= other.ours
@@ -78,16 +91,18 @@ class Tables:
         keys = set(rows.keys)
         paths_a_row = [len(_FOUR_MOVES.findall(line)) for line in map(" ".join, rows.top) if line.strip()]
         if {"grid", "default"} <= keys and not keys & {self._key("participant"), self._key("sequence")}:
-            return max(paths_a_row) > 1  # a design has only the DAS
+            return max(paths_a_row) > 1 + ("forced" in keys)  # more than a design has
         about_trials = {self._key("sequence"), self._key("trial"), "trialn", "movestrial", "senderid"}
         if keys & about_trials and len(keys & {*_KNOWN_KEYS, *map(key, self.columns.values())}) > 1:
             return True
         return 3 * sum(map(bool, paths_a_row)) > max(3, len(paths_a_row))
 
-    def _sheets(self, name: str, file: File, is_wanted: Callable[[Rows], bool]) -> Iterator[Cells]:
+    def _sheets(
+        self, name: str, file: File, is_wanted: Callable[[Rows], bool], known: Collection[str] = ()
+    ) -> Iterator[Cells]:
         tables = []
         with self._reporting(name):
-            tables = tables_in(name, file, {*_KNOWN_KEYS, *map(key, self.columns.values())})
+            tables = tables_in(name, file, known or {*_KNOWN_KEYS, *map(key, self.columns.values())})
         for rows in tables:
             if not is_wanted(rows):
                 self.skipped[rows.name] = f"it holds no trials (it begins {', '.join(rows.header)[:60]!r})"
@@ -113,13 +128,14 @@ class Tables:
     def _add_trials(self, cells: Cells) -> None:
         name, keys = cells.sheet.name, list(cells.sheet.headings)
         if _is_export(keys):
-            home, trials = self.authors, authors.read_export(cells, PurePosixPath(name.removesuffix(".gz")).stem)
+            participant = named_by_path(name).get("participant") or PurePosixPath(name.removesuffix(".gz")).stem
+            home, trials = self.authors, authors.read_export(cells, participant)
         elif self._key("sequence") not in keys and {"movestrial", "blockn"} & set(keys):
             home, trials = self.authors, authors.read_cleaned(cells)
         else:
             home, trials = self.ours, self._our_format(cells)
         if trials is not None:
-            home[name] = trials
+            home[name] = with_path(trials, name, self.problems)
             self._count(len(trials))
 
     def _our_format(self, cells: Cells) -> pd.DataFrame | None:
@@ -130,9 +146,11 @@ class Tables:
         )
         if len(cells.sheet.headings) == 1:
             remedy = "Everything is in one column. Use the original file, or split the text into columns."
-        require(cells, dict.fromkeys(self.columns.get(name, name) for name in [*needed, *self.columns]), remedy)
+        named = named_by_path(cells.sheet.name)
+        wanted = [self.columns.get(name, name) for name in [*needed, *self.columns] if name not in named]
+        require(cells, dict.fromkeys(wanted), remedy)
         trials = read_table(cells, self.columns)
-        return trials if set(essential) <= set(trials) else None
+        return trials if set(essential) <= {*trials, *named} else None
 
 
 def _is_export(keys: list[str]) -> bool:
@@ -141,7 +159,7 @@ def _is_export(keys: list[str]) -> bool:
 
 def _cells_of(name: str, table: pd.DataFrame, problems: Problems) -> Cells:
     if table.empty:
-        raise YnatError(f"There are no trials in {name}.")
+        raise YnatError(f"There are no rows in {name}.")
     header = list(map(str, table.columns))
     keys = keys_of(header, _KNOWN_KEYS)
     if twice := [heading for heading, each in zip(header, keys, strict=True) if keys.count(each) > 1]:

@@ -11,23 +11,27 @@ import pandas as pd
 from ynat.data.table import COLUMNS
 from ynat.models import MODELS
 from ynat.runtime.files import write_table
-from ynat.runtime.publish import FIT_LEDGER, Destination
+from ynat.runtime.publish import FIT_LEDGER, Destination, written_in
 
+# Columns of sessions and levels may stand between these.
 _HEADERS = {
-    "fits.csv": "participant,model,looic,log_evidence,h_mean,",
+    "fits.csv": "participant,model,(.*,)?looic,log_evidence,h_mean,",
     "comparison.csv": "model,looic,se,ploo,",
-    "trialwise.csv": "participant,model,block,trial,sequence,p_choice,",
+    "trialwise.csv": "participant,model,(.*,)?trial,(.*,)?sequence,p_choice,",
+    "population.csv": "model,parameter,term,mean,sd,low,high",
+    "shrunken.csv": "participant,model,(.*,)?trials,.*effective_draws",
 }
 
 
 def fit_results(out: Path, inputs: Iterable[Path]) -> Destination:
     def is_ours(path: Path) -> bool:
         if path.name in _HEADERS:
-            return _header(path).startswith(_HEADERS[path.name])
-        return all(mark in path.read_bytes() for mark in (b"arviz_version", b"participant"))
+            return bool(re.match(_HEADERS[path.name], _header(path)))
+        is_papers = path.stem.removeprefix("draws_") in MODELS  # whose files are older than the ledger
+        is_listed = is_papers or path.name in written_in(out, FIT_LEDGER)
+        return is_listed and all(mark in path.read_bytes() for mark in (b"arviz_version", b"participant"))
 
-    names = (*_HEADERS, *(f"draws_{name}.nc" for name in MODELS))
-    return Destination(out, names, inputs, is_ours, FIT_LEDGER)
+    return Destination(out, (*_HEADERS, "draws_*.nc"), inputs, is_ours, FIT_LEDGER)
 
 
 def is_simulation(path: Path) -> bool:
@@ -35,7 +39,8 @@ def is_simulation(path: Path) -> bool:
     first, *others = re.split("[,\t]", _header(path))
     if first != "participant" or not any(name.startswith("true_") for name in others):
         return False
-    if not all(name in COLUMNS or name.startswith("true_") for name in others) or "rt_ms" in others:
+    added = others[others.index("sequence") :] if "sequence" in others else others  # the design's own come before
+    if not all(name in COLUMNS or name.startswith("true_") for name in added) or "rt_ms" in others:
         return False
     with path.open(encoding="utf-8", errors="replace") as lines:
         return all(re.match(r"(participant|sim\d+)[,\t]", line) for line in lines)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ynat.data.numbers import Notation
-from ynat.data.problems import Note, Problems, quoted, some_of
+from ynat.data.problems import Note, Problems, some_of
 from ynat.data.sheet import as_text, key
 from ynat.data.table import COLUMNS
 from ynat.errors import YnatError, unknown
@@ -34,32 +34,37 @@ def harmonised(trials: pd.DataFrame, problems: Problems) -> pd.DataFrame:
     return trials
 
 
-def group_of(trials: pd.DataFrame, column: str) -> pd.Series:
-    """Each participant's value in one of their own columns: a score as a number, a group as text."""
-    own = [name for name in trials if name not in COLUMNS]
+def predictor_named(trials: pd.DataFrame, column: str) -> str:
+    """The heading of a column of groups, scores or conditions, however its name was typed."""
+    own = [name for name in trials if name not in COLUMNS or name in ("session", "bonus")]
     if not (named := [column] if column in own else [name for name in own if key(name) == key(column)]):
-        raise unknown("group column", column, own or ["(the data has no columns of its own)"])
-    by_person = trials.groupby("participant")[named[0]]
-    if len(varying := by_person.nunique().loc[lambda count: count > 1]):
-        raise YnatError(f"The group column changes within participant {quoted(varying.index[0])}. Give each one value.")
-    values = by_person.first()
-    if pd.api.types.is_numeric_dtype(values) and values.nunique() > MAX_NUMBERED_GROUPS:
+        raise unknown("group column", column, own)
+    check_predictor(trials.drop_duplicates(["participant", named[0]])[named[0]])
+    return named[0]
+
+
+def is_score(values: pd.Series) -> bool:
+    return pd.api.types.is_numeric_dtype(values) and values.nunique() > MAX_NUMBERED_GROUPS
+
+
+def check_predictor(values: pd.Series) -> None:
+    """Refuse what would be analysed as something that it is not."""
+    if is_score(values):
         is_code = values.abs().isin(MISSING_CODES)
         if is_code.any() and values[is_code].abs().min() > 3 * values[~is_code].abs().max():
             code = f"{values[is_code].iloc[0]:g}"
             raise YnatError(
                 f"Column {values.name} holds {code}, far from the other scores. Leave a missing value empty."
             )
-        return values
-    labels = values.map(as_text, "ignore").astype("str")
-    if words := _words_among_scores(labels.dropna().unique()):
+        return
+    labels = values.dropna().map(as_text)
+    if not pd.api.types.is_numeric_dtype(values) and (words := _words_among_scores(labels.unique())):
         raise YnatError(
             f"Column {values.name} holds {some_of(words)} among numbers, so it is neither a score nor a set of groups. "
             "Correct that, or leave the cell empty if the value is missing."
         )
-    if labels.dropna().is_unique and labels.count() > MAX_NUMBERED_GROUPS:
+    if labels.is_unique and len(labels) > MAX_NUMBERED_GROUPS:
         raise YnatError(f"Column {values.name} gives everyone a label of their own. For a score, write bare numbers.")
-    return labels
 
 
 def _words_among_scores(labels: Iterable[str]) -> list[str]:

@@ -3,27 +3,38 @@
 import pandas as pd
 
 from ynat import task
+from ynat.columns import PLACE
+from ynat.data.cells import SOME_SEQUENCE
 from ynat.data.problems import Note, Problems, some_of
+from ynat.design import DESIGN_COLUMNS
+from ynat.errors import YnatError
 
 
 def with_design(trials: pd.DataFrame, design: pd.DataFrame, problems: Problems) -> pd.DataFrame:
-    place = [name for name in ("participant", "block", "trial") if name in design]
+    place = [name for name in PLACE if name in design]
+    if "session" in place and "session" not in trials:
+        raise YnatError("The design has sessions, and the data has none. Add a column session to the data.")
+    design = design.astype({"block": float, "trial": float} | ({"session": "str"} if "session" in design else {}))
     trials = trials.assign(**{name: _renumbered(trials, design, name, problems) for name in ("block", "trial")})
-    planned = trials[place].merge(design.astype({"block": float, "trial": float}), how="left").set_axis(trials.index)
-    extent = " and ".join(f"{name}s {design[name].min()} to {design[name].max()}" for name in ("block", "trial"))
+    planned = trials[place].merge(design, how="left").set_axis(trials.index)
+    extent = " and ".join(
+        f"{name}s {design[name].min():.0f} to {design[name].max():.0f}" for name in ("block", "trial")
+    )
     message = f"the design, with {extent}, has no such {', '.join(place[:-1])} and trial. Check the numbering."
     problems.add_rows(trials.index[planned["goal"].isna() & trials[place].notna().all(axis=1)], "trial", message)
-    added = planned.columns.difference(place)
-    for name in added.intersection(trials.columns):
+    added = [name for name in planned if name not in place and (name in DESIGN_COLUMNS or name not in trials)]
+    for name in trials.columns.intersection(added):
         ours, theirs = trials[name].astype(object), planned[name].astype(object)
-        differs = ours.notna() & theirs.notna() & (ours != theirs)
+        is_stated = ours.notna() & (ours != SOME_SEQUENCE) & theirs.notna()
+        is_unplanned = ours.notna() & theirs.isna() & planned["goal"].notna()
+        differs = (is_stated & (ours != theirs)) | is_unplanned
         problems.add_rows(trials.index[differs], name, "differs from the design. Correct one, or leave --design out.")
     return trials.assign(**{name: planned[name] for name in added})
 
 
 def _renumbered(trials: pd.DataFrame, design: pd.DataFrame, name: str, problems: Problems) -> pd.Series:
     """The data's numbers as the design counts, if one starts at 0 and the other at 1. One shift holds for all."""
-    numbers, first, last = trials[name], design[name].min(), design[name].max()
+    numbers, first, last = trials[name], int(design[name].min()), int(design[name].max())
     if {numbers.min(), first} != {0, 1}:
         return numbers
     shift = int(first - numbers.min())

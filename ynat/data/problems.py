@@ -91,13 +91,13 @@ def quoted(text: object) -> str:
     return repr(shown if len(shown) <= 40 else shown[:37] + "...")
 
 
-def some_of(texts: Iterable[object]) -> str:
+def some_of(texts: Iterable[object], most: int = ROWS_SHOWN) -> str:
     """
     >>> some_of(["s01", "s02", "s01"])
     "'s01', 's02'"
     """
     distinct = list(dict.fromkeys(texts))
-    return _first(list(map(quoted, distinct[:ROWS_SHOWN])), distinct)
+    return _first(list(map(quoted, distinct[:most])), distinct)
 
 
 def _first(shown: list[str], everything: list) -> str:

@@ -17,12 +17,14 @@ from ynat import task
 from ynat.data import paper
 from ynat.data.authors import check_exports
 from ynat.data.checks import check_rows, without_copies
+from ynat.data.covariates import with_covariates
 from ynat.data.doubts import check_doubts
 from ynat.data.folders import OWN_OUTPUT, Listing, data_files
 from ynat.data.formats import Tables
 from ynat.data.own_columns import harmonised
 from ynat.data.pairing import with_design
 from ynat.data.problems import DOUBTS, Note, Problems
+from ynat.data.sessions import session_order, typed, without_gaps
 from ynat.data.sheet import File
 from ynat.data.table import COLUMNS, OPTIONAL_COLUMNS
 from ynat.errors import DataWarning, YnatError, unknown
@@ -39,6 +41,7 @@ WORTH_PROCESSES = 50_000_000  # bytes
 class Reading:
     trials: pd.DataFrame
     notes: list[Note]
+    covariates: list[str]  # the columns that came from that file
 
 
 def read_trials(
@@ -46,24 +49,30 @@ def read_trials(
     design: Source | None = None,
     columns: Mapping[str, str] | None = None,
     accept: str | Iterable[str] = (),
+    covariates: Source | None = None,
 ) -> pd.DataFrame:
     """The trial table of `source`: "paper", "simulated", a file, a folder or a DataFrame.
 
     `design` supplies design columns that the data lack. `columns` maps our column names to the
     data's, such as {"participant": "Subject"}. Nobody is dropped. All problems are raised at once.
     `accept` names doubts that are not to stop the reading. The table remembers them in its `attrs`.
+    `covariates` has one row a participant, or a participant and session, and is joined by ID.
 
     >>> read_trials("simulated").participant.nunique()
     70
     """
-    reading = read(source, design, columns, accept)
+    reading = read(source, design, columns, accept, covariates)
     for note in reading.notes:
         warnings.warn(note.text, DataWarning, stacklevel=2)
     return reading.trials
 
 
 def read(
-    source: Source, design: Source | None, columns: Mapping[str, str] | None, accept: str | Iterable[str]
+    source: Source,
+    design: Source | None,
+    columns: Mapping[str, str] | None,
+    accept: str | Iterable[str],
+    covariates: Source | None = None,
 ) -> Reading:
     """As `read_trials`, but its notes are returned and not warned of."""
     if not isinstance(source, str | PathLike | pd.DataFrame):
@@ -82,7 +91,7 @@ def read(
         tables.problems.accepted |= doubts_named(source.attrs.get("accept", ()))
         tables.add_file("the table", source)
     else:
-        _add_files(tables, data_files(source, but=design))
+        _add_files(tables, data_files(source, but=[design, covariates]))
 
     problems, parts = tables.problems, []
     if tables.ours:
@@ -93,26 +102,41 @@ def read(
         parts.append(check_exports(paired, problems))
     if not parts:
         _refuse_nothing(tables)
-    trials = _in_order(without_copies(harmonised(pd.concat(parts), problems), problems), problems)
+    trials = without_gaps(pd.concat(parts), problems)
+    own_columns = set(trials)
+    if covariates is not None:
+        sheets = tables.covariates(*_named(covariates, "covariates"))
+        trials = with_covariates(trials, sheets, columns.get("participant", ""), problems)
+    trials = _in_order(without_copies(harmonised(trials, problems), problems), problems)
     check_doubts(trials, problems)
     problems.raise_any()
     trials = trials.reset_index(drop=True)
     if problems.accepted:
         trials.attrs["accept"] = sorted(problems.accepted)
-    return Reading(trials, _skipped(tables.skipped) + problems.notes)
+    return Reading(
+        trials, _skipped(tables.skipped) + problems.notes, [name for name in trials if name not in own_columns]
+    )
 
 
 def read_design(source: Source) -> pd.DataFrame:
     """The design "paper", or one from a file with the columns block, trial, goal, bonus, grid and default."""
     if isinstance(source, str) and source == "paper":
         return paper.design()
-    if not isinstance(source, pd.DataFrame) and not (source := Path(source).expanduser()).is_file():
-        raise YnatError(f"The design file {source} does not exist. Give a file's path, or 'paper'.")
     tables = Tables()
-    tables.add_design(source.name if isinstance(source, Path) else "the design", source)
+    tables.add_design(*_named(source, "design"))
     if not tables.ours:
         _refuse_nothing(tables)
-    return _in_order(_joined(tables.ours), tables.problems).reset_index(drop=True)
+    return _in_order(without_gaps(_joined(tables.ours), tables.problems), tables.problems).reset_index(drop=True)
+
+
+def _named(source: Source, role: str) -> tuple[str, Path | pd.DataFrame]:
+    """One table or file, with the name that messages give it."""
+    if isinstance(source, pd.DataFrame):
+        return f"the {role}", source
+    if not (path := Path(source).expanduser()).is_file():
+        others = ", or 'paper'" if role == "design" else ""
+        raise YnatError(f"The {role} file {path} does not exist. Give a file's path{others}.")
+    return path.name, path
 
 
 def doubts_named(accept: str | Iterable[str]) -> frozenset[str]:
@@ -123,12 +147,13 @@ def doubts_named(accept: str | Iterable[str]) -> frozenset[str]:
     return frozenset(names)
 
 
-def input_files(data: str, design: str | None) -> dict[str, Path]:
+def input_files(data: str, design: str | None, covariates: str | None) -> dict[str, Path]:
     """The user's files that `read` would open, by name."""
-    found = {} if data in BUILT_IN else data_files(data, but=design).files
+    found = {} if data in BUILT_IN else data_files(data, but=[design, covariates]).files
     files = {name: file for name, file in found.items() if isinstance(file, Path)}
-    if design and design != "paper":
-        files[f"{Path(design).name} (design)"] = Path(design).expanduser()
+    for role, path in {"design": design, "covariates": covariates}.items():
+        if path and path != "paper":
+            files[f"{Path(path).name} ({role})"] = Path(path).expanduser()
     return files
 
 
@@ -182,6 +207,7 @@ def _joined(parts: dict[str, pd.DataFrame]) -> pd.DataFrame:
 
 def _in_order(table: pd.DataFrame, problems: Problems) -> pd.DataFrame:
     """The table with its final types, rows and columns, if it has no problem."""
+    table = table.drop(columns=[name for name in OPTIONAL_COLUMNS if name in table and table[name].isna().all()])
     check_rows(table, problems)
     problems.raise_any()
     if "bonus_value" in table:
@@ -189,14 +215,16 @@ def _in_order(table: pd.DataFrame, problems: Problems) -> pd.DataFrame:
     if "simulated" in table:
         marks = table.pop("simulated").fillna(0).astype(int)
         table = table.assign(simulated=marks) if marks.any() else table
-    table = table.drop(columns=[name for name in OPTIONAL_COLUMNS if name in table and table[name].isna().all()])
     table = table.astype(dict.fromkeys(("block", "trial", "goal", "bonus"), int))
     table["grid"] = pd.Categorical(table["grid"], sorted(table["grid"].unique()))
-    order = table[["block", "trial"]]
+    order = table[["block", "trial"]].assign(visit=session_order(table, problems), person=0)
+    problems.raise_any()
     if "participant" in table:
         people = sorted(table["participant"].unique(), key=_natural)
-        order = order.assign(person=pd.Categorical(table["participant"], people).codes)[["person", "block", "trial"]]
-    rows = order.reset_index(drop=True).sort_values(list(order)).index
+        order["person"] = pd.Categorical(table["participant"], people).codes
+    if "session" in table:
+        table["session"] = typed(table["session"])
+    rows = order.reset_index(drop=True).sort_values(["person", "visit", "block", "trial"]).index
     ours = [name for name in COLUMNS if name in table]
     return table.iloc[rows][ours + [name for name in table if name not in ours]]
 

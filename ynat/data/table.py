@@ -5,18 +5,21 @@ from collections.abc import Callable, Iterable, Mapping
 import pandas as pd
 
 from ynat import task
+from ynat.columns import PLACE
 from ynat.data import cells as parse
 from ynat.data.cells import Cells
+from ynat.data.sessions import session_label
 from ynat.data.sheet import key
 from ynat.models import MODELS
 
-OPTIONAL_COLUMNS = ("bonus_value", "points", "reward", "rt_ms", "simulated")
-COLUMNS = ("participant", "block", "trial", "goal", "bonus", "grid", "default", "sequence", *OPTIONAL_COLUMNS)
+OPTIONAL_COLUMNS = ("session", "bonus_value", "forced", "points", "reward", "rt_ms", "simulated")
+COLUMNS = (*PLACE, "goal", "bonus", "grid", "default", "sequence", *OPTIONAL_COLUMNS[1:])
 # Version 1 of the format marks simulated agents only by columns of their true parameters.
 _PAPERS_TRUTHS = {f"true_{name}" for model in MODELS.values() for name in model.priors}
 
 _READERS: dict[str, Callable[[Cells, str], pd.Series]] = {
     "participant": Cells.participants,
+    "session": lambda cells, name: cells.parsed(name, session_label).astype("str"),
     "block": lambda cells, name: cells.numbers(name, whole=True, required=True),
     "trial": lambda cells, name: cells.numbers(name, whole=True, required=True),
     "goal": lambda cells, name: cells.numbers(name, whole=True, required=True),
@@ -25,6 +28,7 @@ _READERS: dict[str, Callable[[Cells, str], pd.Series]] = {
     "default": lambda cells, name: cells.parsed(name, parse.default),
     "sequence": lambda cells, name: cells.parsed(name, parse.sequence),
     "bonus_value": lambda cells, name: cells.numbers(name, least=0).fillna(task.BONUS_VALUE),
+    "forced": lambda cells, name: cells.parsed(name, parse.forced).astype("str"),
     "points": Cells.numbers,
     "reward": Cells.numbers,
     "rt_ms": lambda cells, name: cells.numbers(name, least=0),
@@ -56,6 +60,9 @@ def read_table(cells: Cells, columns: Mapping[str, str]) -> pd.DataFrame:
         cut = rows[table["sequence"][rows].str.len() < task.LENGTH]
         message = "the row is cut short, so it can't be told from a time-out. Give it as many cells as the header."
         cells.report(present["sequence"], cut, message)
+        if "forced" in table:
+            shows_which = (table["forced"] == parse.SOME_SEQUENCE) & table["sequence"].isin(task.SEQUENCES)
+            table["forced"] = table["forced"].mask(shows_which, table["sequence"])
     trials = pd.DataFrame(table, index=cells.sheet.cells.index)
     truths = [name for name in trials if name.lower().startswith("true_")]
     if truths and "participant" in trials and "simulated" not in trials:

@@ -28,6 +28,8 @@ TRAINING_STAGES, TRAINING_TRIALS = 5, 3
 
 def export(design: pd.DataFrame, out: Path) -> list[Path]:
     """Returns where files that the user had edited now are. Their `text.js` is left as it is."""
+    if unplayable := [name for name in ("session", "forced") if name in design]:
+        raise YnatError(f"The experiment plays one visit of free choices. Remove the design's column {unplayable[0]}.")
     blocks = blocks_of(design)
     plan = {"id": fingerprint(blocks)[:16], "rules": RULES, "blocks": blocks, **_warm_up(blocks)}
     with tempfile.TemporaryDirectory() as scratch, tarfile.open(_jspsych()) as archive:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ynat import task
 from ynat.data.table import COLUMNS
+from ynat.design import DESIGN_COLUMNS
 from ynat.simulation import single_design
 
 WEB = Path(__file__).with_name("web")
@@ -29,12 +30,12 @@ RULES = {
     "responseMs": 6000,
     "practiceResponseMs": 10_000,
     "feedbackMs": 4000,
-    "columns": [name for name in COLUMNS if name != "simulated"],
+    "columns": [name for name in COLUMNS if name not in ("session", "forced", "simulated")],
 }
 
 
 def blocks_of(design: pd.DataFrame) -> list[list[dict[str, Any]]]:
-    table = single_design(design).astype({"grid": "str"})
+    table = single_design(design).filter(DESIGN_COLUMNS).astype({"grid": "str"})
     table["bonus_value"] = table.get("bonus_value", task.BONUS_VALUE)
     return [block.to_dict("records") for _, block in table.groupby("block")]
 

@@ -29,14 +29,18 @@ class WeightedPosterior(Posterior):
     proposal: Mixture
     efficiency: float  # how many independent draws one of its draws is worth
 
+    def weighted(self, likelihood: Likelihood, size: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Points × parameters on the unbounded scale that are worth about `size` draws, and their log weights."""
+        count = int(size / max(self.efficiency, 0.05))
+        x = self.proposal.sample(rng.random((count, len(self.mean) + EXTRA_UNIFORMS)), rng)
+        return x, Target(likelihood).height(x[None], np.array([NO_TRIAL]))[0] - self.proposal.log_density(x)
+
     def draws(self, likelihood: Likelihood, size: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
         """Resampled from new weighted draws, which are worth three times as many."""
-        target, count = Target(likelihood), int(3 * size / max(self.efficiency, 0.05))
-        x = self.proposal.sample(rng.random((count, len(self.mean) + EXTRA_UNIFORMS)), rng)
-        log_weight = target.height(x[None], np.array([NO_TRIAL]))[0] - self.proposal.log_density(x)
+        x, log_weight = self.weighted(likelihood, 3 * size, rng)
         cumulative = np.cumsum(np.exp(log_weight - log_sum_exp(log_weight)))
         picked = np.searchsorted(cumulative[:-1], (np.arange(size) + rng.random()) / size)
-        return target.points(x[rng.permutation(picked)])
+        return Target(likelihood).points(x[rng.permutation(picked)])
 
 
 class Proposal(NamedTuple):

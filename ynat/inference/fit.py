@@ -1,8 +1,8 @@
 """Fit a model to every participant of a trial table."""
 
 import warnings
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 from ynat.choices import Choices, trials_of
 from ynat.data.read import read_trials
 from ynat.errors import ConvergenceWarning, SlowModelWarning, YnatError, unknown
+from ynat.history import learned_memories
 from ynat.inference.ensemble import fit_ensemble
 from ynat.inference.lattice import MAX_PARAMETERS, fit_lattice
 from ynat.inference.likelihood import Likelihood
@@ -31,33 +32,42 @@ LOO_METHODS = {"lattice": "exact", "ensemble": "importance sampling", "nuts": "P
 METHODS = ("auto", *LOO_METHODS)
 # Starting worker processes takes a second or two, which only this many fits repay.
 WORTH_PROCESSES, WORTH_PROCESSES_UNCOMPILED = 300, 4
+RESULT_COLUMNS = ("participant", "model", "method", "trials", "match", "sequence", "converged", "trouble")
 
 
 @dataclass(frozen=True)
 class Fit:
-    """A model's posteriors by participant. Someone with no completed trial has none."""
+    """A model's posteriors by participant or, in a fit by levels, by (participant, level).
+
+    There is none where no free trial was completed.
+    """
 
     model: Model
     method: str
     seed: int
-    played: dict[str, Choices]  # time-outs too
-    posteriors: dict[str, Posterior]
+    played: dict[Hashable, Choices]  # time-outs too
+    posteriors: dict[Hashable, Posterior]
 
     def __repr__(self) -> str:
-        return f"<Fit of {self.model.name} to {len(self.choices)} participants by {self.method}>"
+        return f"<Fit of {self.model.name} to {self.owners['participant'].nunique()} participants by {self.method}>"
 
     @cached_property
-    def choices(self) -> dict[str, Choices]:
-        return {participant: trials.completed for participant, trials in self.played.items()}
+    def choices(self) -> dict[Hashable, Choices]:
+        return {key: trials.completed for key, trials in self.played.items()}
+
+    @cached_property
+    def owners(self) -> pd.DataFrame:
+        """One row for each set of parameters: its participant, and its level if there are levels."""
+        return pd.DataFrame([trials.owner for trials in self.played.values()])
 
     @cached_property
     def summary(self) -> pd.DataFrame:
         """This model's rows of `fits.csv`."""
         rows = []
-        for participant, choices in self.choices.items():
-            row = {"participant": participant, "model": self.model.name, "trials": len(choices.chosen)}
+        for key, choices in self.choices.items():
+            row = choices.owner | {"model": self.model.name, "trials": int(choices.scored.sum())}
             row |= {"method": self.method, "converged": False, "trouble": "no completed trials"}
-            if posterior := self.posteriors.get(participant):
+            if posterior := self.posteriors.get(key):
                 row |= {
                     "converged": not posterior.trouble,
                     "trouble": posterior.trouble,
@@ -71,32 +81,32 @@ class Fit:
                     row["loo_method"] = LOO_METHODS[self.method]
             rows.append(row)
         names = dict.fromkeys(("h", "beta", "r0", "b_das", *self.model.priors))
-        first = ["participant", "model", "looic", "log_evidence"]
+        first = ["participant", "model", *self.owners.columns[1:], "looic", "log_evidence"]
         first += [f"{name}_{moment}" for name in names for moment in ("mean", "sd")] + ["match"]
         table = pd.DataFrame(rows)
         return table.reindex(columns=first + [column for column in table if column not in first])
 
     @property
     def means(self) -> pd.DataFrame:
-        """Posterior means: one row a participant, one column a parameter."""
+        """Posterior means: one row a participant, or a participant and level, and one column a parameter."""
         columns = {f"{name}_mean": name for name in self.model.priors}
-        return self.summary.set_index("participant")[list(columns)].rename(columns=columns)
+        return self.summary.set_index(list(self.owners))[list(columns)].rename(columns=columns)
 
     @property
-    def unconverged(self) -> list[str]:
-        """The participants whose posterior failed its checks."""
-        return [participant for participant, posterior in self.posteriors.items() if posterior.trouble]
+    def unconverged(self) -> list[Hashable]:
+        """Those whose posterior failed its checks."""
+        return [key for key, posterior in self.posteriors.items() if posterior.trouble]
 
     @cached_property
     def pointwise(self) -> pd.DataFrame:
-        """One row a completed trial: `elpd`, its leave-one-out log probability, and `match`."""
+        """One row a completed free trial: `elpd`, its leave-one-out log probability, and `match`."""
         if any(posterior.elpd is None for posterior in self.posteriors.values()):
             raise YnatError("This fit has no leave-one-out predictions. Fit again without loo=False.")
         return self.by_trial([{"elpd": each.elpd, "match": each.match} for each in self.posteriors.values()])
 
     def psis(self, draws: int = CHAINS * DRAWS) -> pd.DataFrame:
         """As `pointwise`, but estimated by ArviZ's PSIS from posterior draws, with each trial's `pareto_k`."""
-        parts = [self.only([participant]) for participant in self.posteriors]
+        parts = [self.only([key]) for key in self.posteriors]
         return self.by_trial(parallel_map(partial(_psis, draws=draws), parts, "PSIS", threads=len(parts) < 10))
 
     def trialwise(self) -> pd.DataFrame:
@@ -104,26 +114,25 @@ class Fit:
         if not self.posteriors:
             raise YnatError("Nobody completed a trial, so there is nothing to predict.")
 
-        def table(participant: str) -> pd.DataFrame:
-            posterior = self.posteriors.get(participant)
-            draws = self.draws(participant, TRIALWISE_DRAWS) if posterior else None
-            return trialwise(self.model, self.played[participant], draws, posterior.match if posterior else None)
+        def table(key: Hashable) -> pd.DataFrame:
+            posterior = self.posteriors.get(key)
+            draws = self.draws(key, TRIALWISE_DRAWS) if posterior else None
+            return trialwise(self.model, self.played[key], draws, posterior.match if posterior else None)
 
-        return pd.concat(parallel_map(table, list(self.played), "Predicting", threads=True), ignore_index=True)
+        parts = parallel_map(table, list(self.played), "Predicting", threads=True)
+        rows = pd.concat(parts)  # indexed by their place in the trial table
+        return rows.iloc[np.lexsort((rows.index, pd.factorize(rows["participant"])[0]))].reset_index(drop=True)
 
-    def only(self, participants: Iterable[str]) -> "Fit":
-        names = list(map(str, participants))
-        for name in (name for name in names if name not in self.choices):
-            raise unknown("participant", name, self.choices)
-        posteriors = {name: self.posteriors[name] for name in names if name in self.posteriors}
-        return Fit(self.model, self.method, self.seed, {name: self.played[name] for name in names}, posteriors)
+    def only(self, keys: Iterable[Hashable]) -> "Fit":
+        played = {key: self.played[key] for key in keys}
+        return replace(self, played=played, posteriors={key: self.posteriors[key] for key in played})
 
-    def likelihood(self, participant: str) -> Likelihood:
-        return Likelihood(self.model, self.choices[participant])
+    def likelihood(self, key: Hashable) -> Likelihood:
+        return Likelihood(self.model, self.choices[key])
 
-    def draws(self, participant: str, size: int = CHAINS * DRAWS) -> dict[str, np.ndarray]:
-        rng = stream(self.seed, "draws", self.model.name, participant)
-        return self.posteriors[participant].draws(self.likelihood(participant), size, rng)
+    def draws(self, key: Hashable, size: int = CHAINS * DRAWS) -> dict[str, np.ndarray]:
+        rng = stream(self.seed, "draws", self.model.name, key)
+        return self.posteriors[key].draws(self.likelihood(key), size, rng)
 
     def to_arviz(self) -> "arviz.InferenceData":
         """4 × 1,000 draws by participant, with what `az.loo`, `az.compare` and `az.plot_ppc` need."""
@@ -132,16 +141,12 @@ class Fit:
         return inference_data(self)
 
     def by_trial(self, parts: list[dict]) -> pd.DataFrame:
-        """One row a completed trial, from some columns for each participant who has a posterior."""
+        """One row a scored trial, in the order of `posteriors`, from some columns for each of those."""
         if not parts:
             raise YnatError("Nobody completed a trial, so there is nothing to predict.")
-        chosen = [self.choices[participant] for participant in self.posteriors]
-        table = {
-            "participant": np.repeat(np.array(list(self.posteriors), object), [len(each.trial) for each in chosen]),
-            "block": np.concatenate([each.schedule.block for each in chosen]),
-            "trial": np.concatenate([each.trial for each in chosen]),
-        }
-        return pd.DataFrame(table | {name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
+        labels = [self.choices[key].labels(self.choices[key].scored) for key in self.posteriors]
+        values = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        return pd.concat(labels, ignore_index=True).assign(**values)
 
 
 def fit(
@@ -149,6 +154,8 @@ def fit(
     model: Model | str = "EVPRM",
     method: str = "auto",
     *,
+    by: str | None = None,
+    restart: str | None = None,
     seed: int = 0,
     loo: bool = True,
 ) -> Fit:
@@ -156,6 +163,9 @@ def fit(
 
     `method` is "lattice" (exact, up to three parameters), "ensemble" (any number) or "nuts" (the
     paper's procedure). "auto" takes the first that applies. `loo=False` saves about half the time.
+
+    `by` names a column, or "half". Each of its levels gets its own parameters, and the history runs on
+    through the trials of the others. The memories start afresh whenever the column `restart` changes.
 
     >>> import ynat
     >>> agents = ynat.simulate("EVPM", 3, parameters={"beta": 5, "r0": 60})
@@ -169,8 +179,8 @@ def fit(
         method = "lattice" if len(model.priors) <= MAX_PARAMETERS else "ensemble"
     if method == "lattice" and len(model.priors) > MAX_PARAMETERS:
         raise YnatError(f"The lattice takes up to {MAX_PARAMETERS} parameters. Use method='ensemble'.")
-    everyone = trials_of(read_trials(trials), model.columns)
-    active, label = [each.completed for each in everyone if len(each.completed.chosen)], f"Fitting {model.name}"
+    everyone = divided(read_trials(trials), model, by, restart)
+    active, label = [each.completed for each in everyone if each.scored.any()], f"Fitting {model.name}"
     if method == "nuts" and active:  # the chains already use the cores
         from ynat.inference.nuts import compiled_for, fit_nuts
 
@@ -178,23 +188,34 @@ def fit(
         with threadpool_limits(1):
             posteriors = list(tracker.get()(map(job, active), len(active), label))
     else:
-        obstacle = Likelihood(model, active[0]).obstacle if active else ""
-        if obstacle:
-            message = f"{model.name} can't be compiled because of {obstacle}, so it will fit slowly."
-            warnings.warn(message, SlowModelWarning, stacklevel=2)
         job = partial(_fit_one, fit_ensemble if method == "ensemble" else _by_lattice, model, seed, loo)
-        quick = len(active) < (WORTH_PROCESSES_UNCOMPILED if obstacle else WORTH_PROCESSES)
-        posteriors = parallel_map(job, active, label, threads=quick)
+        posteriors = parallel_map(job, active, label, threads=suits_threads(model, active))
     result = Fit(
         model,
         method,
         seed,
-        {choices.participant: choices for choices in everyone},
-        {choices.participant: posterior for choices, posterior in zip(active, posteriors, strict=True)},
+        {choices.key: choices for choices in everyone},
+        {choices.key: posterior for choices, posterior in zip(active, posteriors, strict=True)},
     )
     for complaint in complaints(result):
         warnings.warn(complaint, ConvergenceWarning, stacklevel=2)
     return result
+
+
+def divided(trials: pd.DataFrame, model: Model, by: str | None, restart: str | None) -> list[Choices]:
+    """The trials of each set of parameters."""
+    if by and by.casefold() in RESULT_COLUMNS:
+        raise YnatError(f"The results have a column {by!r} of their own. Copy yours to another name, and fit by that.")
+    return list(trials_of(trials, model.columns, by, restart))
+
+
+def suits_threads(model: Model, everyone: list[Choices]) -> bool:
+    """Whether the work is too short to repay starting processes. It warns of a model that will be slow."""
+    obstacle = Likelihood(model, everyone[0]).obstacle if everyone and learned_memories(model) else ""
+    if obstacle:
+        message = f"{model.name} can't be compiled because of {obstacle}, so it will fit slowly."
+        warnings.warn(message, SlowModelWarning, stacklevel=3)
+    return len(everyone) < (WORTH_PROCESSES_UNCOMPILED if obstacle else WORTH_PROCESSES)
 
 
 def complaints(result: Fit, quote: Callable[[str], str] = str) -> list[str]:
@@ -212,7 +233,7 @@ def complaints(result: Fit, quote: Callable[[str], str] = str) -> list[str]:
 
 
 def _fit_one(engine: Callable[..., Posterior], model: Model, seed: int, loo: bool, choices: Choices) -> Posterior:
-    return engine(Likelihood(model, choices), loo, stream(seed, model.name, choices.participant))
+    return engine(Likelihood(model, choices), loo, stream(seed, model.name, choices.key))
 
 
 def _by_lattice(likelihood: Likelihood, loo: bool, rng: np.random.Generator) -> Posterior:
@@ -220,6 +241,6 @@ def _by_lattice(likelihood: Likelihood, loo: bool, rng: np.random.Generator) -> 
 
 
 def _psis(single: Fit, draws: int) -> dict[str, np.ndarray]:
-    (participant,) = single.posteriors
-    estimates = psis_loo(single.likelihood(participant), single.draws(participant, draws))
+    (key,) = single.posteriors
+    estimates = psis_loo(single.likelihood(key), single.draws(key, draws))
     return dict(zip(("elpd", "match", "pareto_k"), estimates, strict=True))

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from xarray.backends import BackendArray
 from xarray.core import indexing
@@ -24,9 +25,9 @@ BY_CHOICE = ("log_likelihood", "posterior_predictive", "observed_data")
 
 
 class _OnDemand(BackendArray):
-    """Chains × draws × everyone's choices. `compute` gives one participant's choices × draws."""
+    """Chains × draws × everyone's choices. `compute` gives choices × draws for one of the `owners`."""
 
-    def __init__(self, compute: Callable[[str], np.ndarray], owners: np.ndarray, dtype: type) -> None:
+    def __init__(self, compute: Callable[[int], np.ndarray], owners: np.ndarray, dtype: type) -> None:
         self.compute, self.owners = compute, owners
         self.shape, self.dtype = (CHAINS, DRAWS, len(owners)), np.dtype(dtype)
 
@@ -41,9 +42,9 @@ class _OnDemand(BackendArray):
         places = np.atleast_1d(wanted)
         result = np.empty((*np.empty((CHAINS, DRAWS))[key[:2]].shape, len(places)), self.dtype)
 
-        def fill(participant: str) -> None:
-            is_theirs, first = self.owners[places] == participant, np.argmax(self.owners == participant)
-            values = np.broadcast_to(self.compute(participant).T, (CHAINS * DRAWS, np.sum(self.owners == participant)))
+        def fill(owner: int) -> None:
+            is_theirs, first = self.owners[places] == owner, np.argmax(self.owners == owner)
+            values = np.broadcast_to(self.compute(owner).T, (CHAINS * DRAWS, np.sum(self.owners == owner)))
             result[..., is_theirs] = values.reshape(CHAINS, DRAWS, -1)[key[:2]][..., places[is_theirs] - first]
 
         parallel_map(fill, list(dict.fromkeys(self.owners[places])), "Predicting", threads=True)
@@ -56,32 +57,43 @@ class _Lazy(indexing.LazilyIndexedArray):
         return np.asarray(self).transpose(order)
 
 
+def owner_coordinates(owners: pd.DataFrame) -> tuple[str, dict[str, Any]]:
+    """The dimension along which the sets of parameters lie, and its labels. Not everyone need have every level."""
+    if len(owners.columns) == 1:
+        return "participant", {"participant": owners["participant"].tolist()}
+    dimension = "_".join(owners)
+    labels = {name: (dimension, column.tolist()) for name, column in owners.items()}
+    return dimension, labels | {dimension: [", ".join(map(str, row)) for row in owners.to_numpy()]}
+
+
 def inference_data(fit: "Fit") -> az.InferenceData:
-    if not (people := list(fit.posteriors)):
+    if not (keys := list(fit.posteriors)):
         raise YnatError("Nobody completed a trial, so there is nothing to draw.")
-    draws = dict(zip(people, parallel_map(fit.draws, people, "Drawing", threads=True), strict=True))
-    stats = [getattr(fit.posteriors[person], "sample_stats", {}) for person in people]
+    draws = parallel_map(fit.draws, keys, "Drawing", threads=True)
+    stats = [getattr(fit.posteriors[key], "sample_stats", {}) for key in keys]
+    dimension, coordinates = owner_coordinates(fit.only(keys).owners)
     groups: dict[str, Any] = {
         group: {name: np.stack([part[name].reshape(CHAINS, DRAWS) for part in parts], -1) for name in parts[0]}
-        for group, parts in {"posterior": list(draws.values()), "sample_stats": stats}.items()
+        for group, parts in {"posterior": draws, "sample_stats": stats}.items()
         if parts[0]
     }
-    dims = {name: ["participant"] for group in groups.values() for name in group}
-    data = az.from_dict(**groups, coords={"participant": people}, dims=dims)
+    data = az.from_dict(**groups, dims={name: [dimension] for group in groups.values() for name in group})
+    data.assign_coords(coordinates, inplace=True)
 
-    def log_p(person: str) -> np.ndarray:
-        return fit.likelihood(person).pointwise(draws[person])
+    def log_p(owner: int) -> np.ndarray:
+        return fit.likelihood(keys[owner]).pointwise(draws[owner])
 
-    def predicted(person: str) -> np.ndarray:
-        rng = stream(fit.seed, "predictions", fit.model.name, person)
-        return predicted_choices(fit.model, fit.choices[person], draws[person], rng)
+    def predicted(owner: int) -> np.ndarray:
+        rng = stream(fit.seed, "predictions", fit.model.name, keys[owner])
+        return predicted_choices(fit.model, fit.choices[keys[owner]], draws[owner], rng)
 
-    trials = fit.by_trial([{"sequence": fit.choices[person].chosen} for person in people])
-    owners = trials["participant"].to_numpy(str)
-    labels: dict[str, Any] = {name: ("choice", trials[name].to_numpy()) for name in ("block", "trial")}
-    labels |= {"choice": np.arange(len(trials)), "participant": ("choice", owners)}
+    chosen = [fit.choices[key].chosen[fit.choices[key].scored] for key in keys]
+    trials = fit.by_trial([{"sequence": each} for each in chosen])
+    owners = np.repeat(np.arange(len(keys)), list(map(len, chosen)))
+    labels: dict[str, Any] = {name: ("choice", trials[name].tolist()) for name in trials.columns.drop("sequence")}
+    labels["choice"] = np.arange(len(trials))
 
-    def on_demand(compute: Callable[[str], np.ndarray], dtype: type) -> xr.Dataset:
+    def on_demand(compute: Callable[[int], np.ndarray], dtype: type) -> xr.Dataset:
         values = xr.Variable(("chain", "draw", "choice"), _Lazy(_OnDemand(compute, owners, dtype)))
         return xr.Dataset({"sequence": values}, labels | {"chain": np.arange(CHAINS), "draw": np.arange(DRAWS)})
 

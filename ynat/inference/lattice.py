@@ -30,27 +30,29 @@ class LatticePosterior(Posterior):
     axes: dict[str, Axis]
     log_mass: np.ndarray
 
-    def draws(self, likelihood: Likelihood, size: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
-        """Independent draws. Each starts anywhere in a lattice cell, and a few Metropolis steps of
-        its own remove the blur that the cell's width would add.
-        """
+    def weighted(self, likelihood: Likelihood, size: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Points × parameters on the unbounded scale, each anywhere in a lattice cell, and their log weights."""
         priors, mass = likelihood.model.priors, np.exp(self.log_mass.ravel().astype(float))
-        if not priors:
-            return {}
-        cells = rng.choice(len(mass), METROPOLIS_STEPS * size, p=mass / mass.sum())
-        points, log_ratio = {}, -self.log_mass.ravel()[cells].astype(float)
+        cells = rng.choice(len(mass), size, p=mass / mass.sum())
+        x, log_weight = {}, -self.log_mass.ravel()[cells].astype(float)
         indices = np.unravel_index(cells, self.log_mass.shape)
         for (name, axis), index in zip(self.axes.items(), indices, strict=True):
             start, width = (part[index] for part in axis.cells())
-            x = start + width * rng.random(len(index))
-            points[name] = priors[name].unlink(x)
-            log_ratio += priors[name].log_density(x) + np.log(width)
-        log_ratio += likelihood.total(points)
+            x[name] = start + width * rng.random(size)
+            log_weight += priors[name].log_density(x[name]) + np.log(width)
+        log_weight += likelihood.total({name: priors[name].unlink(each) for name, each in x.items()})
+        return np.transpose(list(x.values())), log_weight
+
+    def draws(self, likelihood: Likelihood, size: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
+        """Independent draws. A few Metropolis steps of its own free each from the blur of the lattice's cells."""
+        if not (priors := likelihood.model.priors):
+            return {}
+        x, log_ratio = self.weighted(likelihood, METROPOLIS_STEPS * size, rng)
         current = np.arange(size)
-        for proposed in np.arange(size, len(cells)).reshape(-1, size):
+        for proposed in np.arange(size, len(x)).reshape(-1, size):
             accept = np.log(rng.random(size)) < log_ratio[proposed] - log_ratio[current]
             current = np.where(accept, proposed, current)
-        return {name: values[current] for name, values in points.items()}
+        return {name: prior.unlink(x[current, k]) for k, (name, prior) in enumerate(priors.items())}
 
 
 def fit_lattice(likelihood: Likelihood, loo: bool) -> LatticePosterior:

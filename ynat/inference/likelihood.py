@@ -22,15 +22,21 @@ CHECKED_POINTS = 8
 
 
 class Likelihood:
+    """The model goes through all of `choices`, which are completed. Every result is about the scored ones."""
+
     def __init__(self, model: Model, choices: Choices) -> None:
         self.model, self.choices = model, choices
-        self.features, self.learns = fixed_features(model, choices), bool(learned_memories(model))
+        self.chosen, self.features = choices.chosen[choices.scored], fixed_features(model, choices)
         self.compiled: CompiledReplay | None = None
         self.obstacle = ""  # what keeps a model that learns from being compiled
         try:
             self.compiled = self._checked(CompiledReplay(model, choices, self.features)) if self.learns else None
         except Uncompilable as error:
             self.obstacle = str(error)
+
+    @property
+    def learns(self) -> bool:
+        return bool(learned_memories(self.model))
 
     def _checked(self, compiled: CompiledReplay) -> CompiledReplay:
         """A record can't show everything that a function does, such as an `if` on the data."""
@@ -45,11 +51,12 @@ class Likelihood:
 
     @cached_property
     def tables(self) -> list[Table]:
-        return [Table.of(self.model, rule, self.features) for rule in self.model.rules]
+        scored = {name: values[self.choices.scored] for name, values in self.features.items()}
+        return [Table.of(self.model, rule, scored) for rule in self.model.rules]
 
     @cached_property
     def summands(self) -> Summands:
-        return Summands.of(self.tables, self.choices.chosen)
+        return Summands.of(self.tables, self.chosen)
 
     def log_weights(self, tables: Sequence[Table], points: Points) -> np.ndarray:
         """The tables stacked, one column a point, each shifted so that its largest entry is 0."""
@@ -64,7 +71,7 @@ class Likelihood:
         width = width_of(points)
         with np.errstate(all="ignore"):
             paths = replay(self.model, learned_memories(self.model), self.choices, self.features, points)
-        shared = {**points, **{name: path.reshape(-1, width) for name, path in paths.items()}}
+        shared = {**points, **{name: path[self.choices.scored].reshape(-1, width) for name, path in paths.items()}}
         stacked = np.empty((sum(table.size for table in tables), width))
         start = 0
         for table in tables:
@@ -103,7 +110,9 @@ class Likelihood:
         log_z = np.log(np.maximum(z, kernels.TINY))
         if (lost := np.flatnonzero(z.min(axis=0) < kernels.TINY)).size:
             each = log_weights[:, lost][summands.rows].sum(axis=1) + np.log(scale)
-            log_z[:, lost] = np.logaddexp.reduceat(each, summands.starts[:-1])
+            top = np.maximum.reduceat(each, summands.starts[:-1])
+            each -= np.repeat(top, np.diff(summands.starts), axis=0)
+            log_z[:, lost] = top + np.log(np.add.reduceat(np.exp(np.maximum(each, -50)), summands.starts[:-1]))
         log_z[:, is_undefined] = np.nan
         return with_lapse(log_weights[summands.chosen_rows].sum(axis=1)[summands.chosen] - log_z, points)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from ynat.inference import symbolic
 from ynat.inference.arviz import az
+from ynat.inference.diagnostics import diagnose
 from ynat.inference.likelihood import Likelihood
 from ynat.inference.posterior import CHAINS, DRAWS, Posterior
 from ynat.inference.psis import MAX_PARETO_K, psis_loo
@@ -20,7 +21,6 @@ import nutpie
 import pymc as pm
 
 TUNE = 1000
-MAX_R_HAT, LEAST_ESS = 1.01, 400
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,22 +53,6 @@ def sample(compiled: Any, rng: np.random.Generator, **options: Any) -> az.Infere
     return nutpie.sample(compiled, seed=int(rng.integers(1, 2**31)), progress_bar=False, save_warmup=False, **settings)
 
 
-def diagnose(trace: az.InferenceData, names: list[str]) -> tuple[dict[str, float], list[str]]:
-    """ArviZ's diagnostics at their worst over `names`, and what they say is wrong."""
-    draws = trace["posterior"][names]
-    found = {
-        "r_hat": float(az.rhat(draws).to_dataarray().max()),
-        "ess": float(az.ess(draws).to_dataarray().min()),
-        "divergences": int(trace["sample_stats"]["diverging"].sum()),
-    }
-    faults = {
-        f"R-hat is {found['r_hat']:.3f}": not found["r_hat"] <= MAX_R_HAT,
-        f"only {found['ess']:.0f} effective draws": not found["ess"] >= LEAST_ESS,
-        f"{found['divergences']} divergences": found["divergences"] > 0,
-    }
-    return found, [fault for fault, present in faults.items() if present]
-
-
 _papers_models: dict[str, Any] = {}
 
 
@@ -86,7 +70,10 @@ def fit_nuts(compiled: Any, likelihood: Likelihood, loo: bool, rng: np.random.Ge
     trace = sample(compiled.with_data(**{name: data[name] for name in data.keys() & compiled.shared_data.keys()}), rng)
     names = list(likelihood.model.priors)
     chains = {name: trace["posterior"][name].to_numpy() for name in names}
-    diagnostics, trouble = diagnose(trace, names)
+    diagnostics, trouble = diagnose(trace["posterior"][names])
+    diagnostics["divergences"] = int(trace["sample_stats"]["diverging"].sum())
+    if diagnostics["divergences"]:
+        trouble.append(f"{diagnostics['divergences']} divergences")
     elpd = match = None
     if loo:
         efficiency = float(az.ess(chains, method="mean").to_dataarray().mean()) / (CHAINS * DRAWS)

@@ -52,7 +52,7 @@ class Split:
 
     @cached_property
     def summands(self) -> Summands:
-        return Summands.of(self.inner, self.likelihood.choices.chosen)
+        return Summands.of(self.inner, self.likelihood.chosen)
 
 
 class OuterWeights(NamedTuple):
@@ -61,7 +61,7 @@ class OuterWeights(NamedTuple):
 
     @classmethod
     def of(cls, split: Split, points: Points) -> "OuterWeights":
-        chosen = split.likelihood.choices.chosen
+        chosen = split.likelihood.chosen
         if split.outer is None:
             return cls(split.summands.multiplicity[:, None], np.zeros((len(chosen), 1)))
         log_weights = split.likelihood.log_weights([split.outer], points)

@@ -64,7 +64,7 @@ def arrays(likelihood: Likelihood) -> dict[str, np.ndarray]:
     if learned := learned_memories(model):
         needed = model.depends_on(learned)
         data |= {f"path_{name}": values for name, values in likelihood.features.items() if name in needed}
-        data["starts_block"] = likelihood.choices.schedule.starts_block
+        data |= {"boundary": likelihood.choices.schedule.boundary, "scored": np.flatnonzero(likelihood.choices.scored)}
     return {name: np.ascontiguousarray(values) for name, values in data.items()}
 
 
@@ -88,10 +88,10 @@ def _learned(model: Model, parameters: Mapping[str, Traced], data: Mapping[str, 
         return {}
     paths = {name.removeprefix("path_"): path for name, path in data.items() if name.startswith("path_")}
 
-    def step(starts_block: Any, *given: Any) -> list[Any]:
+    def step(boundary: Any, *given: Any) -> list[Any]:
         seen = {name: Traced(row[:, None]) for name, row in zip(paths, given, strict=False)}
         state = dict(zip(names, map(Traced, given[len(paths) :]), strict=False))
-        before = model.recall(state, Traced(starts_block))
+        before = model.recall(state, Traced(boundary))
         fixed = dict(zip(parameters, map(Traced, given[len(paths) + len(names) :]), strict=True))
         after = model.learn(names, {**seen, **fixed, **before})
         shaped = [tensor(after[name]) + pt.zeros_like(tensor(state[name])) for name in names]
@@ -99,9 +99,9 @@ def _learned(model: Model, parameters: Mapping[str, Traced], data: Mapping[str, 
 
     outputs = pytensor.scan(
         step,
-        sequences=[data["starts_block"], *paths.values()],
+        sequences=[data["boundary"], *paths.values()],
         outputs_info=[*map(pt.as_tensor, model.blank(names, 1).values()), *[None] * len(names)],
         non_sequences=[tensor(value) for value in parameters.values()],
         return_updates=False,
     )
-    return {name: Traced(path.ravel()) for name, path in zip(names, outputs[len(names) :], strict=True)}
+    return {name: Traced(path[data["scored"]].ravel()) for name, path in zip(names, outputs[len(names) :], strict=True)}

@@ -26,7 +26,7 @@ LANES = 64  # with far fewer, the compiler unrolls their loop and vectorises the
 CACHE_LINE = 64  # bytes. A vector that straddles two takes twice as long to load.
 
 _FRAME = """\
-def kernel(data, rows, tables, chosen, starts_block, log_p):
+def kernel(data, rows, tables, chosen, boundary, slot, log_p):
     room = np.empty(len(tables) * LANES + CACHE_LINE)
     table = room[-np.int64(room.ctypes.data) % CACHE_LINE // 8 :][: len(tables) * LANES].reshape(-1, LANES)
 {declare}
@@ -35,7 +35,7 @@ def kernel(data, rows, tables, chosen, starts_block, log_p):
             for lane in range(LANES):
                 table[row, lane] = tables[row, np.uint64(first + lane)]
         for trial in range(len(chosen)):
-            if starts_block[trial]:
+            if boundary[trial]:
                 for option in range(SEQUENCES):
                     for lane in range(LANES):
 {recall}
@@ -116,21 +116,19 @@ class _Writer:
 def write(trial: Trial, places: Mapping[Node, str]) -> str:
     """The kernel's source. `places` says where it finds the nodes that are computed outside.
 
-    It reads `data` and `rows` (trials × 36 × any), `tables` (rows × points), and `chosen` and `starts_block`
-    (trials). It fills `log_p` (trials × points). The number of points is a multiple of `LANES`.
+    It reads `data` and `rows` (trials × 36 × any), `tables` (rows × points), and `chosen`, `boundary` and
+    `slot` (trials). Each trial fills row `slot` of `log_p` (any × points). The points come in whole `LANES`.
     """
     writer = _Writer(places, list(trial.after))
-    writer.loop(_ONCE, [trial.log_p], ["log_p[trial, np.uint64(first + lane)] = {0}"])
+    writer.loop(_ONCE, [trial.log_p], ["log_p[slot[trial], np.uint64(first + lane)] = {0}"])
     updates = [f"{kept} = {{{k}}}" for k, kept in enumerate(writer.memories.values())]
     writer.loop(_EVERY_SEQUENCE, list(trial.after.values()), updates)
     recall = []
     for name, kept in writer.memories.items():
         # Numbers below the normal floats slow some processors a hundredfold, so each block begins without them.
         carried = f"0.0 if abs({kept}) < vector_math.SMALLEST else {kept}"
-        start = repr(float(trial.memories[name].start))
-        recall.append(
-            f"{kept} = {start}" + ("" if trial.memories[name].per_block else f" if trial == 0 else {carried}")
-        )
+        memory = trial.memories[name]
+        recall.append(f"{kept} = {float(memory.start)!r} if boundary[trial] >= {memory.cleared_by} else {carried}")
     return _FRAME.format(
         declare=_indented(writer.declarations, 1), recall=_indented(recall, 6), trial=_indented(writer.lines, 3)
     )

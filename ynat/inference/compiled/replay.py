@@ -144,10 +144,12 @@ class CompiledReplay:
         self.source = kernel.write(trial, places)
         self._data = _side_by_side([node.example for node in data], len(choices.chosen), float)
         self._rows = _side_by_side(rows, len(choices.chosen), np.uint32)
-        self._chosen, self._starts_block = choices.chosen.astype(np.uint32), choices.schedule.starts_block
+        # A trial that is not scored writes to the row of the next that is, or to a spare one at the end.
+        self._scored, slot = choices.scored.sum(), np.cumsum(choices.scored) - choices.scored
+        self._by_trial = [each.astype(np.uint32) for each in (choices.chosen, choices.schedule.boundary, slot)]
 
     def pointwise(self, points: Mapping[str, np.ndarray], width: int) -> np.ndarray:
-        """The log probability of each choice: trials × points. It is not finite where NumPy must redo it."""
+        """The log probability of each scored choice: trials × points. It is not finite where NumPy must redo it."""
         lanes = np.minimum(np.arange(width + -width % kernel.LANES), width - 1)
         padded = {name: values[lanes] for name, values in points.items()}
         known = {data: dict(table.inputs) for data, table in self._tables.items()}
@@ -155,6 +157,6 @@ class CompiledReplay:
         with np.errstate(all="ignore"):
             for node, start, stop in zip(self._tabulated, self._starts, self._starts[1:], strict=False):
                 tables[start:stop] = evaluate(node, known[node.data], padded)
-        log_p = np.empty((len(self._chosen), len(lanes)))
-        kernel.compiled(self.source)(self._data, self._rows, tables, self._chosen, self._starts_block, log_p)
-        return log_p[:, :width]
+        log_p = np.empty((self._scored + 1, len(lanes)))
+        kernel.compiled(self.source)(self._data, self._rows, tables, *self._by_trial, log_p)
+        return log_p[:-1, :width]

@@ -1,0 +1,89 @@
+"""The answer to a researcher's own question, in words."""
+
+import pandas as pd
+
+from ynat.book.question import Question
+from ynat.book.words import LABELS, counted, listed, literal, number, p_is, readable
+from ynat.inference.population.result import Population
+
+ALPHA = 0.05
+
+
+def restated(question: Question | None) -> str:
+    if question is None:
+        return "This run asks no such question. Name a column with `-p group`, or give a `formula`."
+    planned = f"The planned outcome is {LABELS[question.outcome]}." if question.outcome else "No outcome was planned."
+    levels = f" Each level of {literal(question.by)} has its own parameters." if question.by else ""
+    return (
+        f"The question is about {literal(question.predictor)}, under the model {question.model.name} and the formula "
+        f"{literal(question.formula)}.{levels} {planned}"
+    )
+
+
+def excluded(counts: pd.DataFrame) -> str:
+    """`counts` is as `exclusions_by` gives it."""
+    if not counts["excluded"].any():
+        return "Nobody was excluded."
+    each = (f"{row.excluded} of {row.read} in {literal(level)}" for level, row in counts.iterrows())
+    return f"The exclusion rules removed {listed(each)}."
+
+
+def answer(
+    question: Question, population: Population, contrasts: pd.DataFrame, probability: float, tests: pd.DataFrame
+) -> str:
+    """From the planned outcome alone, or else from the parameters. `tests` are those of the behavioural measures."""
+    if question.outcome and question.outcome not in question.model.priors:
+        return _of_a_measure(question, tests)
+    asked = contrasts[contrasts["parameter"] == question.outcome] if question.outcome else contrasts
+    clear = asked[asked["low"] * asked["high"] > 0]
+    related = listed((LABELS[name] for name in clear["parameter"].unique()), "")
+    subject = f"Under {question.model.name}, {literal(question.predictor)}"
+    if related:
+        sentences = [f"{subject} is related to {related}."]
+    else:
+        outcome = LABELS[question.outcome] if question.outcome else "any parameter"
+        sentences = [f"{subject} is not clearly related to {outcome}, which does not show that there is no effect."]
+    for row in (asked if question.outcome else clear).itertuples():
+        sentences.append(
+            f"For {literal(row.contrast)}, the difference in {_on_scale(question, row.parameter)} is "
+            f"{number(row.mean)}, with a {100 * probability:.3g}% interval of {_interval(row.low, row.high)} "
+            f"(d = {number(row.d)} {_interval(row.d_low, row.d_high)})."
+        )
+    if not population.converged:
+        sentences.append(f"But this fit failed its checks ({population.trouble}), so don't rely on it.")
+    return " ".join(sentences)
+
+
+def _of_a_measure(question: Question, tests: pd.DataFrame) -> str:
+    label, subject = LABELS[question.outcome], literal(question.predictor)
+    if (rows := tests[tests.index.get_level_values("outcome") == question.outcome]).empty:
+        return f"The planned outcome, {label}, was not recorded or does not vary, so it can't be tested."
+    verb = "is" if (rows["p"] < ALPHA / len(rows)).any() else "is not clearly"
+    corrected = f", after Bonferroni's correction for {len(rows)} contrasts" if len(rows) > 1 else ""
+    sentences = [f"{subject} {verb} related to {label}{corrected}."]
+    for (_, contrast), row in rows.iterrows():
+        sentences.append(
+            f"For {literal(contrast)}, the difference is {readable(row.estimate)}, 95% CI "
+            f"[{readable(row.low)}, {readable(row.high)}], {p_is(row.p)}, d = {number(row.d)}."
+        )
+    return " ".join(sentences)
+
+
+def checks(population: Population, analysed: int) -> str:
+    found, people = population.diagnostics, population.members["participant"].nunique()
+    lacking = f" It leaves out {analysed - people} who lack a predictor." if people < analysed else ""
+    return (
+        f"The hierarchical fit is of {counted(people, 'participant')}.{lacking} R-hat is at most {found['r_hat']:.3f}, "
+        f"with at least {found['ess']:,.0f} effective draws. Each person's likelihood rests on at least "
+        f"{population.members['effective_draws'].min():,.0f} effective draws, and checking it against the exact one "
+        f"moves no estimate by more than {found['error']:.2f} posterior SDs."
+    )
+
+
+def _on_scale(question: Question, name: str) -> str:
+    scale = {(0, 1): "logit ", (0, float("inf")): "log "}.get(question.model.priors[name].bounds, "")
+    return scale + LABELS[name]
+
+
+def _interval(low: float, high: float) -> str:
+    return f"[{number(low)}, {number(high)}]"

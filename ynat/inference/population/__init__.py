@@ -1,0 +1,1 @@
+"""A hierarchical regression on the parameters of any model."""
