@@ -30,6 +30,7 @@ parts:
       - file: experiment
       - file: lab-study
       - file: own-data
+      - file: studies
   - caption: The course
     chapters:
       - file: teaching

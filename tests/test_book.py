@@ -79,7 +79,11 @@ def test_a_manuscript_gets_every_figure_table_and_reference(papers):
     for name in [*(f"figure-{k}" for k in range(1, 12)), "appendix-figure-1", "robustness-1"]:
         assert (results / "figures" / f"{name}.pdf").read_bytes().startswith(b"%PDF")
         assert "<svg" in (results / "figures" / f"{name}.svg").read_text(encoding="utf-8")
-    shown = sum(papers.html(each.name).count('src="_images/') for each in notebooks() if each.part != "course")
+    shown = sum(
+        papers.html(each.name).count('src="_images/')
+        for each in notebooks()
+        if each.part != "course" and each.name in papers.pages
+    )
     assert len(list(results.glob("figures/*.svg"))) == shown
     reward = papers.table("tables/table-1", index_col=[0, 1]).reward["test"]
     test = papers.table("tests").query("part == 'Reward rises between the halves'").iloc[0]

@@ -28,7 +28,7 @@ def people(papers):
 
 
 def test_every_paragraph_is_accounted_for_and_shown(papers):
-    for document in notebooks():
+    for document in notebooks(has_question=False):
         count = sum(INTERPRETATION in cell.metadata.get("tags", ()) for cell in document.notebook().cells)
         assert count == PARAGRAPHS.get(document.name, 0) == papers.said(document.name).count("In the authors’ data")
 

@@ -50,10 +50,11 @@ def write_study(folder, each, blocks):
     is_patient, age = np.arange(count) >= each, rng.integers(20, 66, count)
     log_pull, log_beta = 0.5 * is_patient + rng.normal(0.4, 0.3, count), rng.normal(1.5, 0.25, count) - 0.015 * age
     for visit in (1, 2):
-        pull = np.r_[np.exp(log_pull + rng.normal(0, 0.1, count))[:-2], 1e4, 1e4]
+        pull = np.exp(log_pull + rng.normal(0, 0.1, count))
         values = {"Pull": pull, "beta": np.exp(log_beta + 0.25 * visit), "rate": expit(rng.normal(-1.3, 0.2, count))}
         design = ynat.generate_design(visit, blocks).assign(strain=lambda plan: 1 + 0.2 * (plan.block % 2))
         agents = ynat.simulate(model, parameters=values, design=design, seed=visit)
+        agents.loc[len(agents) - 2 * len(design) :, ["sequence", "points", "reward"]] = ["LDDL", np.nan, np.nan]
         for number, (_, own) in enumerate(agents.groupby("participant"), 1):
             (place := folder / "data" / f"sub-{number:02}" / f"ses-{visit}").mkdir(parents=True)
             own.assign(participant=f"sub-{number:02}").to_csv(place / "ynat.csv", index=False)

@@ -7,7 +7,6 @@ from urllib.parse import unquote, urlparse
 import pytest
 from playwright.sync_api import expect
 
-from ynat.book.documents import documents
 from ynat.book.explorer import STOPS
 
 pytestmark = [pytest.mark.book, pytest.mark.xdist_group("paper")]
@@ -42,7 +41,7 @@ def test_every_page_works_offline(papers, browser, width, scheme):
         page.on("console", lambda message: message.type == "error" and faults.append((page.url, message.text)))
         page.on("pageerror", lambda error: faults.append((page.url, str(error))))
         page.on("requestfailed", lambda request: faults.append((page.url, request.url)))
-        for name in documents():
+        for name in papers.pages:
             page.goto((papers.out / "html" / f"{name}.html").as_uri())
             page.wait_for_function(
                 "[...document.querySelectorAll('.math')].every((m) => m.querySelector('mjx-container'))"
@@ -101,7 +100,7 @@ def test_the_contents_drawer_closes_after_a_tap(papers, page):
 def test_each_figure_and_table_of_the_paper_is_found_first_by_search_and_by_the_map(papers, page):
     items = [f"Figure {k}" for k in range(1, 12)] + ["Table 1", "Table 2"]
     for item in [*items, "Appendix Figure 1", "Appendix Table 1", "Appendix Table 2"]:
-        (home,) = [name for name in documents() if f"<strong>The paper’s {item}.</strong>" in papers.html(name)]
+        (home,) = [name for name in papers.pages if f"<strong>The paper’s {item}.</strong>" in papers.html(name)]
         page.goto(f"{(papers.out / 'html' / 'search.html').as_uri()}?q={item}")
         assert page.locator("ul.search li a").first.get_attribute("href").startswith(f"{home}.html#"), item
         assert re.search(rf'<td><p>{item}</p></td>\s*<td>.*\s*<td><p><a [^>]*href="{home}.html#', papers.html("map")), (

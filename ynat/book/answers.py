@@ -81,7 +81,7 @@ def checks(population: Population, analysed: int) -> str:
 
 
 def _on_scale(question: Question, name: str) -> str:
-    scale = {(0, 1): "logit ", (0, float("inf")): "log "}.get(question.model.priors[name].bounds, "")
+    scale = {(0.0, 1.0): "logit ", (0.0, float("inf")): "log "}.get(question.model.priors[name].bounds, "")
     return scale + LABELS[name]
 
 

@@ -58,7 +58,7 @@ class Population:
     @cached_property
     def people(self) -> pd.DataFrame:
         """Everyone's shrunken estimates on the parameters' own scales, as `h_mean`, `h_sd` and so on."""
-        moments = {}
+        moments: dict[str, np.ndarray] = {}
         for name, values in self._own_scale(self.draws.cells).items():
             moments |= {f"{name}_mean": values.mean(axis=(0, 1)), f"{name}_sd": values.std(axis=(0, 1))}
         return self.members.assign(**moments)
