@@ -27,6 +27,7 @@ parts:
   - caption: Run a study
     chapters:
       - file: planning
+      - file: causal
       - file: experiment
       - file: lab-study
       - file: own-data

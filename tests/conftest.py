@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from hypothesis import settings
+from player import DOWNLOADS
 
 import ynat
 from ynat.data import paper
@@ -69,16 +70,28 @@ def trials(design):
 
 
 @pytest.fixture(scope="session")
-def browser():
+def playwright():
     from playwright.sync_api import sync_playwright
 
+    with sync_playwright() as playwright:
+        yield playwright
+
+
+@pytest.fixture(scope="session")
+def browser(playwright):
     names = ("chromium", "chromium-browser", "google-chrome")
     if not (path := next(filter(None, map(shutil.which, names)), None)):
         absent("Chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=path, args=["--disable-background-networking", "--disable-quic"]
-        )
+    return playwright.chromium.launch(
+        executable_path=path, downloads_path=DOWNLOADS.name, args=["--disable-background-networking", "--disable-quic"]
+    )
+
+
+@pytest.fixture(scope="session")
+def firefox(playwright):
+    if not (path := shutil.which("firefox-esr")):
+        pytest.skip("Debian's Firefox, firefox-esr, is not available")
+    return playwright.firefox.launch(channel="moz-firefox", executable_path=path, downloads_path=DOWNLOADS.name)
 
 
 @pytest.fixture(scope="session")

@@ -88,7 +88,7 @@ def test_starting_up_loads_no_heavy_library():
 
 LAYERS = [
     ["errors", "runtime"],
-    ["task", "design", "columns", "choices"],
+    ["task", "design", "columns", "assignment", "choices"],
     ["priors", "model", "model_files", "models", "history", "simulation"],
     ["data"],
     ["inference", "experiment"],

@@ -60,6 +60,17 @@ def test_a_row_for_each_session_is_joined_by_both(study):
     assert found.mood[::20].tolist() == [1, 0, 3, 2, 5, 4]
 
 
+def test_a_forms_row_numbers_are_not_taken_for_ids(study):
+    form = (
+        PEOPLE.assign(ID=[10, 2, 1])
+        .rename(columns={"group": "self"})
+        .assign(**{"Your code": ["sub-01", "sub-02", "sub-10"]})
+    )
+    assert ynat.read_trials(study, covariates=form).age[0] == 31.5
+    with pytest.raises(YnatError, match="'ID', 'code' could each hold the IDs"):
+        ynat.read_trials(study, covariates=form.drop(columns="Your code").assign(code=[1, 2, 10]))
+
+
 def test_an_id_that_could_be_two_people_is_given_to_neither(trials):
     alike = trials.replace({"participant": {"sim1": "07", "sim2": "007", "sim3": "8"}})
     with pytest.warns(DataWarning, match="no row for '07', '007'|no trials for '7'"):

@@ -1,59 +1,60 @@
+"""The experiment in a real browser."""
+
 import shutil
-import zipfile
 
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import absent
-from player import Player
+from player import Player, downloaded
 from running import ynat_command
+from sites import SHORT, exported
 
 import ynat
 from ynat import task
 from ynat.choices import Schedule
-from ynat.errors import DataWarning
 from ynat.experiment.rules import playable_block
-from ynat.runtime.files import write_table
 
-# A stand-in for jatos.js with the four members that we use, as JATOS's reference describes them.
-JATOS = """window.jatos = {
-  calls: [], failing: false,
-  onLoad(callback) {
-    addEventListener("load", () => { this.urlQueryParameters = { PROLIFIC_PID: "5f3a" }; callback(); });
-  },
-  submitResultData(data) {
-    if (this.failing === "silently") return new Promise(() => {});
-    return this.failing ? Promise.reject("offline") : Promise.resolve(this.calls.push(data));
-  },
-  endStudy() { this.calls.push("end"); },
-};"""
-SHORT = ynat.generate_design(7, blocks=2, trials=3)
+SOME = ["RDRL", "LDDL", "LDDL"]
+SIDEWAYS = {"has_touch": True, "is_mobile": True, "viewport": {"width": 844, "height": 390}}
+in_both_browsers = pytest.mark.parametrize("context", ["browser", "firefox"], indirect=True)
 
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    if not shutil.which("npm"):
-        absent("npm")
-    folder = tmp_path_factory.mktemp("experiment")
-    write_table(SHORT, folder / "design.csv")
-    ynat_command("task", "--design", folder / "design.csv", "--out", folder / "site")
-    return folder / "site"
+    return exported(SHORT.assign(cue=["=red", 'a "blue", one', None] * 2), tmp_path_factory.mktemp("experiment"))
 
 
 @pytest.fixture
-def context(browser):
-    with browser.new_context(offline=True, viewport={"width": 900, "height": 700}) as context:
+def own_site(site, tmp_path):
+    return shutil.copytree(site, tmp_path / "site")
+
+
+@pytest.fixture
+def context(request):
+    browser = request.getfixturevalue(getattr(request, "param", "browser"))
+    with browser.new_context(viewport={"width": 900, "height": 700}) as context:
         yield context
 
 
-def play_through(player):
-    player.warm_up()
-    for block in (1, 2):
-        player.read(f"Block {block} of 2")
-        for number in range(3):
-            player.trial("LDDL" if number else "RDRL", feedback=3999 if (block, number) == (2, 2) else 4000)
+def at_first_block(context, site, link="?id=p1"):
+    player = Player(context, (site / "index.html").as_uri() + link)
+    player.skip_warm_up()
+    return player
 
 
+def finish(player, into):
+    """Both blocks, and the file."""
+    player.block(1, SOME)
+    player.block(2, SOME, last_feedback=0)
+    player.download(lambda: player.wait(4000), into)
+
+
+def edit(path, old, new):
+    assert old in path.read_text("utf-8")
+    path.write_text(path.read_text("utf-8").replace(old, new), "utf-8")
+
+
+@in_both_browsers
 def test_a_whole_session_is_recorded_and_fitted(site, context, tmp_path):
     address = f"{(site / 'index.html').as_uri()}?PROLIFIC_PID=%3D1%2B1,%22M%C3%BCller%22"
     player = Player(context, address)
@@ -63,10 +64,12 @@ def test_a_whole_session_is_recorded_and_fitted(site, context, tmp_path):
     player.press("RRDD")  # too early to count
     player.wait(999)
     assert player.phase == "start"
+    assert "Down (V)" in player.text
     player.wait(1 + 700)
     player.press("DDD")
     assert "You can't move there" in player.text
     player.look("illegal move")
+    player.wait(200)
     player.press("LL")
     player.look("feedback")
     player.wait(3999)
@@ -75,6 +78,7 @@ def test_a_whole_session_is_recorded_and_fitted(site, context, tmp_path):
 
     player.wait(1000)
     player.press("LD")
+    player.page.evaluate("dispatchEvent(new Event('blur'))")
     player.wait(5999)
     assert player.phase == "response"
     player.wait(1)
@@ -86,32 +90,35 @@ def test_a_whole_session_is_recorded_and_fitted(site, context, tmp_path):
 
     player.read("Block 2 of 2")
     player.wait(1000)
-    player.press("RR")
-    player.page.close()  # during the response: the trial starts again
+    player.press("RRD")
+    player.page.close()  # during the response: the trial is lost
     errors, player = player.errors, Player(context, address)
     player.read("Welcome back")
-    player.trial("LDDL", thinking=250)
     player.trial("RRDD", thinking=300)
-    with player.page.expect_download() as download:
-        player.trial("LDDL", thinking=350)
-    download.value.save_as(tmp_path / "data" / download.value.suggested_filename)
-    player.look("end")
+    player.download(lambda: player.trial("LDDL", thinking=350), tmp_path)
+    player.click("Continue")
+    player.see("Thank you")
     assert errors + player.errors == []
 
-    trials = ynat.read_trials(tmp_path / "data")
+    trials = ynat.read_trials(tmp_path)
     assert set(trials.participant) == {'=1+1,"Müller"'}
     pd.testing.assert_frame_equal(trials[list(SHORT)], ynat.read_design(SHORT))
-    assert trials.sequence.tolist() == ["DDLL", "LD", "RDRL", "LDDL", "RRDD", "LDDL"]
-    assert trials.rt_ms.tolist() == [700, 6000, 5900, 250, 300, 350]
-    done = trials.drop(index=1)
-    exact = Schedule.of(done).features()["points"][range(5), [task.INDEX[moves] for moves in done.sequence]]
+    assert trials.cue[:2].tolist() == ["=red", 'a "blue", one']
+    assert trials.sequence.tolist() == ["DDLL", "LD", "RDRL", "RRD", "RRDD", "LDDL"]
+    assert trials.rt_ms.fillna(0).tolist() == [900, 6000, 5900, 0, 300, 350]
+    assert trials.filter(like="move").iloc[0].tolist() == [700, 700, 900, 900, 1]
+    assert trials.onset_ms[1] - trials.onset_ms[0] == 1000 + 900 + 4000
+    assert trials.focus_lost_ms[1] == trials.onset_ms[1] + 1000
+    assert (trials.interrupted.tolist(), trials.reloads.tolist()) == ([0, 0, 0, 1, 0, 0], [0, 0, 1, 1, 0, 0])
+    assert (trials.session[0], trials.date[0][:10], trials.check_attempts[0]) == (1, "1970-01-01", 1)
+    done = trials.drop(index=[1, 3])
+    exact = Schedule.of(done).features()["points"][range(4), [task.INDEX[moves] for moves in done.sequence]]
     assert (done.points - exact).abs().max(skipna=False) < 16
     bonus = done.reward - task.reward(done.points, done.goal)
     assert ((bonus == 0) | ((bonus == 20) & (done.bonus == 1) & (done.sequence == "LDDL"))).all()
-    assert trials.reward[1] == 0
+    assert trials.reward[1] == trials.reward[3] == 0
     assert f"total reward is {trials.reward.sum():.0f}." in player.text
-    ynat_command("fit", tmp_path / "data", "--min-trials", 5, "--out", tmp_path / "fit")
-    assert pd.read_csv(tmp_path / "fit" / "fits.csv").trials.tolist() == [5] * 4
+    assert ynat.fit(trials, "EVM").summary.trials.tolist() == [4]
 
 
 def test_the_browsers_rewards_and_noise_equal_the_packages(site, context):
@@ -128,67 +135,189 @@ def test_the_browsers_rewards_and_noise_equal_the_packages(site, context):
     assert (noise.mean(), noise.var()) == pytest.approx((0, 1.3**2 + 1 / 12), abs=0.05)
 
 
-def test_without_an_id_in_the_address_it_is_asked_for(site, context):
-    player = Player(context, (site / "index.html").as_uri() + "?PROLIFIC_PID={{%PROLIFIC_PID%}}")
-    player.page.get_by_role("textbox").fill("007")
-    player.look("ask for the ID")
-    player.page.keyboard.press("Enter")
-    player.read("Welcome!")
+@in_both_browsers
+def test_one_computer_serves_several_people_and_visits(site, context, tmp_path):
+    def log_in(player, participant):
+        player.page.get_by_role("textbox").fill(participant)
+        player.look("ask for the ID")
+        player.page.keyboard.press("Enter")
+        player.see("I agree")
+        assert not player.page.get_by_role("textbox").count()
+
+    def play(player):
+        player.skip_warm_up()
+        finish(player, tmp_path)
+        player.click("Continue")
+        player.see("Thank you")
+
+    player, before = Player(context, (site / "index.html").as_uri() + "?PROLIFIC_PID={{%PROLIFIC_PID%}}"), downloaded()
+    log_in(player, "007")
+    play(player)
     player.page.reload()
-    player.read("Welcome back")
-    assert player.page.evaluate("Object.keys(localStorage)")[0].endswith(":007")
+    player.see("already finished")
+    assert "Participant 007, visit 1" in player.text
+    assert "total" not in player.text
+    player.click("Same participant, next visit")
+    player.page.wait_for_url("**session=2*")
+    play(player)
+    player.click("Next participant")
+    log_in(player, "8")
+    play(player)
+    assert len(downloaded() - before) == 3
+    with np.testing.assert_no_warnings():
+        trials = ynat.read_trials(tmp_path)
+    assert trials.groupby(["participant", "session"]).size().to_dict() == {("007", 1): 6, ("007", 2): 6, ("8", 2): 6}
 
 
-@pytest.fixture
-def on_jatos(site, context, tmp_path):
-    shutil.copytree(site, tmp_path / "site")
-    (tmp_path / "site" / "jatos.js").write_text(JATOS)
-    player = Player(context, (tmp_path / "site" / "index.html").as_uri())
-    play_through(player)
-    return player
+@in_both_browsers
+def test_only_the_newest_tab_runs(site, context):
+    first = at_first_block(context, site)
+    first.read("Block 1 of 2")
+    first.trial("RDRL", feedback=0)
+    second = Player(context, first.page.url)
+    first.see("running in another tab")
+    second.see("Welcome back")
+    second.wait(60_000)  # in which the first would have timed out
+    second.read("Welcome back")
+    for moves in ("RRDD", "LDDL"):
+        second.trial(moves)
+    second.block(2, SOME, last_feedback=0)
+    trials = ynat.read_trials(second.download(lambda: second.wait(4000)))
+    assert trials.sequence.tolist() == ["RDRL", "RRDD", "LDDL", *SOME]
 
 
-def test_jatos_gets_the_data_once_and_its_exports_are_read(on_jatos, tmp_path):
-    on_jatos.wait(1)
-    on_jatos.page.get_by_text("has been sent").wait_for()
-    result, end = on_jatos.page.evaluate("jatos.calls")
-    assert end == "end"
-    on_jatos.page.reload()
-    on_jatos.page.get_by_text("has been sent").wait_for()
-    assert on_jatos.page.evaluate("jatos.calls") == ["end"]
-
-    results = [result, "", result.replace("5f3a", "6b01"), result]  # one was sent twice
-    (tmp_path / "plain.txt").write_text("\n".join(results))
-    with zipfile.ZipFile(tmp_path / "results.jrzip", "w") as archive:
-        archive.writestr("metadata.json", "{}")
-        for number, content in enumerate(results):
-            archive.writestr(f"study_result_{number}/comp_result_{number}/data.txt", content)
-        archive.extractall(tmp_path / "unpacked")
-    for export in ("plain.txt", "results.jrzip", "unpacked"):
-        with pytest.warns(DataWarning) as notes:
-            trials = ynat.read_trials(tmp_path / export)
-        assert trials.groupby("participant").size().to_dict() == {"5f3a": 6, "6b01": 6}
-        assert any("identical cop" in str(note.message) for note in notes)
+def test_no_trial_begins_in_a_hidden_tab(site, context):
+    player = at_first_block(context, site)
+    player.read("Block 1 of 2")
+    player.trial("RDRL", feedback=0)
+    player.page.evaluate("Object.defineProperty(document, 'hidden', { value: true, configurable: true })")
+    player.wait(60_000)
+    player.page.evaluate("delete document.hidden; document.dispatchEvent(new Event('visibilitychange'))")
+    player.trial("RRDD")
+    player.trial("LDDL")
+    player.see("Block 2 of 2")
 
 
-@pytest.mark.parametrize("failing", ["loudly", "silently"])
-def test_a_failed_upload_falls_back_to_the_download(on_jatos, failing):
-    on_jatos.page.evaluate(f"jatos.failing = '{failing}'")
-    with on_jatos.page.expect_download() as download:
-        on_jatos.wait(1)
-        on_jatos.wait(30_000)
-    assert "could not be sent" in on_jatos.text
-    on_jatos.look("failed upload")
-    assert len(ynat.read_trials(download.value.path())) == 6
-    assert on_jatos.page.evaluate("jatos.calls") == []
+def assert_all_on_screen(player):
+    for part in player.page.locator(".ynat-board :is(svg, button, .ynat-top div)").all():
+        box = part.bounding_box()
+        assert box["y"] >= 0 and box["y"] + box["height"] <= player.page.viewport_size["height"]
+        assert box["x"] >= 0 and box["x"] + box["width"] <= player.page.viewport_size["width"]
+    goal, points, total = (player.page.get_by_text(label).bounding_box() for label in ("Goal:", "Points:", "Total"))
+    assert points["height"] == goal["height"] < 30
+    assert total["x"] > points["x"] + points["width"]
 
 
-def test_exporting_again_keeps_a_translation(site, tmp_path):
-    shutil.copytree(site, tmp_path / "site")
-    (tmp_path / "site" / "text.js").write_text("// übersetzt", encoding="utf-8")
-    ynat_command("task", "--out", tmp_path / "site")
-    assert (tmp_path / "site" / "text.js").read_text(encoding="utf-8") == "// übersetzt"
-    assert (tmp_path / "site" / "plan.js").read_text().count('"block": 16') == 20
+@pytest.mark.parametrize("size", [(844, 390), (360, 640)], ids=str)
+def test_a_phone_shows_everything_and_names_no_keys(site, browser, size):
+    with browser.new_context(**SIDEWAYS | {"viewport": dict(zip(("width", "height"), size, strict=True))}) as context:
+        player = Player(context, (site / "index.html").as_uri() + "?id=p1")
+        player.click("I agree")
+        player.click("Continue")
+        player.see("↓ Down moves down")
+        assert "space" not in player.text
+        player = Player(context, (site / "index.html").as_uri() + "?id=p2")
+        player.skip_warm_up()
+        player.read("Block 1 of 2")
+        player.wait(1000)
+        player.look(f"phone {size}")
+        assert_all_on_screen(player)
+        assert "(V)" not in player.text
+
+
+def test_a_double_tap_turns_one_page(site, context):
+    player = Player(context, (site / "index.html").as_uri() + "?id=p1")
+    player.click("I agree")
+    player.click("Continue")
+    player.wait(200)
+    box = player.page.get_by_role("button").bounding_box()
+    player.page.mouse.click(box["x"] + 10, box["y"] + 10)
+    player.page.keyboard.press("Space")
+    assert "You start in the centre" in player.text
+
+
+def test_keys_count_by_their_place_on_a_russian_layout(site, context):
+    player = at_first_block(context, site)
+    player.read("Block 1 of 2")
+    player.wait(1100)
+    for key, code in [("j", "KeyC"), ("и", "KeyB"), ("м", "KeyV"), ("И", "KeyB"), ("с", "KeyC")]:  # j, as on Dvorak
+        player.page.dispatch_event("body", "keydown", {"key": key, "code": code})
+    player.wait(4000)
+    player.trial("LDDL")
+    player.trial("LDDL")
+    player.block(2, SOME, last_feedback=0)
+    assert ynat.read_trials(player.download(lambda: player.wait(4000))).sequence[0] == "RDRL"
+
+
+@pytest.mark.parametrize(
+    ("context", "old", "new", "message"),
+    [
+        ("browser", '"Too slow!"', '"Too "slow"!"', "text.js is missing or has a fault, such as a stray quotation"),
+        ("firefox", '"Y-navigation task"', '"The "Y" task"', "text.js, line 6: SyntaxError"),
+        ("browser", '["Sending your data. Please keep this page open."]', '"Wait"', "sending must be a list"),
+        ("browser", 'answer: "I may', 'answer: "We may', '"What is true of the grey path?" is not one of its options'),
+    ],
+    indirect=["context"],
+    ids=range(4),
+)
+def test_a_fault_in_the_texts_is_named(own_site, context, old, new, message):
+    edit(own_site / "text.js", old, new)
+    Player(context, (own_site / "index.html").as_uri()).see(message)
+
+
+def test_exporting_again_keeps_the_labs_files_and_names_a_faulty_line(own_site, context):
+    (own_site / "text.js").write_text('const TEXT = { welcome: ["Grüß <b>Gott</b>!"], consent: [] };', "utf-8")
+    ynat_command("task", "--out", own_site)
+    player = Player(context, (own_site / "index.html").as_uri() + "?id=p1")
+    player.read("Grüß <b>Gott</b>!")
+    player.see("You start in the centre")
+    assert player.page.evaluate("PLAN.versions[0].blocks.length") == 16
+    edit(own_site / "text.js", "[] }", '["a"b"] }')
+    assert "text.js:1" in ynat_command("task", "--out", own_site, fails=True)
+
+
+def test_someone_who_declines_leaves_nothing(site, context):
+    player = Player(context, (site / "index.html").as_uri() + "?id=p1")
+    player.click("I do not agree")
+    player.see("chosen not to take part")
+    assert "p1" not in player.page.evaluate("JSON.stringify(localStorage)")
+
+
+def test_the_check_repeats_until_right_and_a_labs_answers_become_columns(own_site, context):
+    edit(own_site / "questionnaires.js", "    // { type", "    { type")
+    likert = '{ type: jsPsychSurveyLikert, questions: [{ prompt: "Fun?", labels: ["no", "yes"] }] }'
+    edit(own_site / "questionnaires.js", "after: (jsPsych) => []", f"after: (jsPsych) => [{likert}]")
+    player = Player(context, (own_site / "index.html").as_uri() + "?id=p1")
+    player.click("I agree")
+    player.see("How old are you?")
+    player.page.get_by_role("textbox").fill("31")
+    player.click("Continue")
+    answer = player.answer
+
+    def wrong_at_first(*right):
+        answer("as many points", "I may take it")
+        player.see("Not quite")
+        answer(*right)
+
+    player.answer = wrong_at_first
+    player.train()
+    player.block(1, SOME)
+    player.block(2, SOME)
+    player.see("Fun?")
+    player.page.get_by_role("radio").last.check()
+    trials = ynat.read_trials(player.download(lambda: player.click("Continue")))
+    assert trials[["age", "after_1_Q0", "check_attempts"]].drop_duplicates().to_numpy().tolist() == [[31, 1, 2]]
+    player.see("This study asks whether")
+
+
+def test_the_books_block_fits_a_phone_on_its_side(browser, tmp_path):
+    page = '<meta charset="utf-8"><meta name="viewport" content="width=device-width">' + playable_block(SHORT)
+    (tmp_path / "page.html").write_text(page, encoding="utf-8")
+    with browser.new_context(**SIDEWAYS) as context:
+        player = Player(context, (tmp_path / "page.html").as_uri())
+        player.page.get_by_text("Play without it").tap()
+        player.look("book sideways")
+        assert_all_on_screen(player)
 
 
 def test_the_books_block_plays_by_touch_and_by_keys(browser, tmp_path):

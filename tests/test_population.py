@@ -13,6 +13,7 @@ from ynat.errors import ConvergenceWarning, DataWarning, YnatError
 from ynat.inference.arviz import az
 from ynat.inference.population import fit as population_fit
 from ynat.inference.population.gibbs import Chains
+from ynat.inference.population.predictors import cells_and_predictors
 
 DESIGN = ynat.generate_design(2, blocks=4, trials=15)
 TWO = ynat.Model(
@@ -195,13 +196,15 @@ def test_a_model_that_learns_is_fitted_too_and_a_missing_predictor_is_named():
 def test_a_poor_approximation_is_reported(small, monkeypatch):
     def tilted(*arguments):
         site = honest(*arguments)
-        return replace(site, parts=site.parts + np.array([[0, 0, 2], [0, 0, 0], [2, 0, 0]]))
+        return replace(site, parts=site.parts + np.array([[0, 0, 5], [0, 0, 0], [5, 0, 0]]))
 
-    honest = population_fit.refined
+    honest, right = population_fit.refined, ynat.fit_population(small[0], TWO).summary
     monkeypatch.setattr(population_fit, "MOST_DOUBLINGS", 1)
     monkeypatch.setattr(population_fit, "refined", tilted)
     with pytest.warns(ConvergenceWarning, match="approximating the likelihoods may have moved"):
-        assert not ynat.fit_population(small[0], TWO).converged
+        wrong = ynat.fit_population(small[0], TWO)
+    moved = abs(wrong.summary["mean"] - right["mean"]) / right.sd
+    assert wrong.diagnostics["error"] == pytest.approx(moved.max(), rel=0.35)
 
 
 @pytest.mark.filterwarnings("ignore:Column worded")
@@ -215,6 +218,8 @@ def test_a_poor_approximation_is_reported(small, monkeypatch):
         ("session", {"by": "half"}, "changes within a participant and level"),
         ("group + twin", {}, "can't tell the terms"),
         ("site", {}, "the same for everyone"),
+        ("age + (1 | participant)", {}, "has a deviation anyway"),
+        ("sex", {}, "holds 999"),
         ("0 + age", {}, "needs its intercept"),
         ("coded", {}, "holds -999"),
         ("worded", {}, "'unknown' among numbers"),
@@ -223,6 +228,39 @@ def test_a_poor_approximation_is_reported(small, monkeypatch):
 def test_a_formula_that_cannot_work_is_refused_with_its_cause(formula, options, message):
     age, group = np.arange(20, 28), np.array(list("abababab"))
     columns = {"age": age, "group": group, "twin": group == "a", "site": np.ones(8), "coded": np.r_[-999, age[1:]]}
-    trials = visits(TWO, {"sight": np.ones((3, 8))}, **columns, worded=np.array(["unknown", *map(str, age[1:])]))
+    trials = visits(
+        TWO,
+        {"sight": np.ones((3, 8))},
+        **columns,
+        sex=np.r_[999, age[1:] % 2],
+        worded=np.array(["unknown", *map(str, age[1:])]),
+    )
     with pytest.raises(YnatError, match=message):
         ynat.fit_population(trials, TWO, formula, **options)
+
+
+@pytest.mark.parametrize(
+    ("formula", "name", "expected"),
+    [
+        ("session + scale(age)", "session", {"post − pre": {"session[T.post]": 1}}),
+        (
+            "C(session, levels=['post', 'pre'])",
+            "session",
+            {"pre − post": {"C(session, levels=['post', 'pre'])[T.pre]": 1}},
+        ),
+        ("`dose level` * center(age)", "dose level", {"high − low": {"dose level[T.high]": 1}}),
+        ("np.log(age) + scale(Age)", "dose level", None),
+        ("I(age - age.mean())", "age", None),
+    ],
+)
+def test_a_contrast_starts_from_the_level_that_comes_first(formula, name, expected):
+    trials = visits(TWO, {"sight": np.ones((2, 8))}, age=np.arange(20, 28))
+    trials["dose level"] = pd.Categorical(np.where(trials.age % 2, "low", "high"), ["low", "high"], ordered=True)
+    trials = ynat.read_trials(trials.assign(session=trials.session.map({0: "Pre", 1: "Post"})))
+    _, predictors = cells_and_predictors(trials, TWO, formula, None, None)
+    if expected is None:
+        with pytest.raises(YnatError, match=r"no column 'dose level'|depends on the whole sample"):
+            predictors.contrasts(name)
+    else:
+        weights = predictors.contrasts(name).round(9)
+        assert {label: row[row != 0].to_dict() for label, row in weights.iterrows()} == expected

@@ -107,6 +107,17 @@ def test_names_without_an_order_take_it_from_the_blocks_or_are_refused(two_visit
         ynat.read_trials(two_visits.assign(session=crossed))
 
 
+@pytest.mark.parametrize("labels", [("20mg", "0mg"), ("15122026", "05012027"), ("post", "test")])
+def test_a_name_that_only_looks_like_an_order_gives_way_to_the_blocks(two_visits, labels):
+    named = run_on(two_visits).assign(session=two_visits.session.map(dict(enumerate(labels, 1))))
+    assert ynat.read_trials(named[::-1]).block.tolist() == named.block.tolist()
+
+
+def test_halves_are_even_when_only_some_peoples_blocks_run_on(two_visits):
+    mixed = pd.concat([run_on(two_visits[:80]), two_visits[80:]])
+    assert (annotate(mixed).half == mixed.session).all()
+
+
 def test_folders_name_the_participant_and_the_session(two_visits, tmp_path):
     for (person, session), rows in two_visits.groupby(["participant", "session"]):
         (folder := tmp_path / f"sub-{person}" / f"ses-0{session}" / "beh").mkdir(parents=True)
@@ -122,10 +133,10 @@ def test_visits_that_cannot_be_told_apart_are_refused(two_visits):
     with pytest.raises(YnatError, match="If these are two visits, number them in a column session"):
         ynat.read_trials(two_visits.drop(columns="session"))
     with pytest.raises(YnatError, match="column session: it is empty here"):
-        ynat.read_trials(two_visits.assign(session=two_visits.session.where(two_visits.session == 2)))
+        ynat.read_trials(two_visits.assign(session=two_visits.session.where(two_visits.session == 1)))
     with pytest.raises(YnatError, match="'sim1, session 2' repeats 'sim1, session 1'"):
         ynat.read_trials(pd.concat([two_visits[:40], two_visits[:40].assign(session=2)]))
-    with pytest.warns(DataWarning, match="No session is given for 'sim3'"):
+    with pytest.warns(DataWarning, match="No session is given for trials of 'sim3'"):
         once = ynat.read_trials(two_visits[:200].assign(session=two_visits.session[:160]))
     assert set(once.session[160:]) == {1}
 
@@ -167,3 +178,4 @@ def test_forced_trials_count_for_no_measure_and_no_exclusion(forced):
     free = forced[forced.block > 2].drop(columns="forced")
     pd.testing.assert_frame_equal(measures(annotate(forced), "half"), measures(annotate(free), "half"))
     assert len(ynat.exclude(forced, min_trials=121)[1]) == 12
+    assert ynat.exclude(forced.assign(forced=forced.forced.notna().astype(int)), min_trials=120)[1].empty

@@ -1,5 +1,9 @@
 from .analysis.comparison import compare as compare
+from .analysis.forced import forced_effect as forced_effect
+from .analysis.power import power_curve as power_curve
+from .analysis.power import sample_size as sample_size
 from .analysis.recovery import recover as recover
+from .assignment import assign as assign
 from .data.exclusion import exclude as exclude
 from .data.read import read_design as read_design
 from .data.read import read_trials as read_trials

@@ -244,24 +244,40 @@ def simulate(
 @click.option("--das", default="LDDL", help="The default action sequence.")
 @click.option("--das-sum", default=0, help="Its points, the same in every block.")
 @click.option("--bonus", default=5.0, help="The bonus's expected size. 0 for no bonus blocks.")
-def design(out: Path, seed: int, blocks: int, trials: int, das: str, das_sum: int, bonus: float) -> None:
+@click.option("--forced", default=0, help="Begin with this many forced trials, of a path that is dealt at random.")
+@click.option("--own-order", is_flag=True, help="Give each version its own order of the blocks.")
+@click.option("--versions", default=35, help="With --forced or --own-order: how many to deal out.")
+def design(out: Path, seed: int, bonus: float, forced: int, own_order: bool, versions: int, **rules: Any) -> None:
     """Write a new design that obeys the paper's rules."""
     from ynat.data.outputs import is_design, save_table
 
-    _tell_of_kept(save_table(ynat.generate_design(seed, blocks, trials, das, das_sum, bonus), out, is_design))
-    click.echo(f"Wrote {blocks} blocks of {trials} trials to {out}")
+    table = ynat.generate_design(seed, bonus_value=bonus, **rules)
+    what = f"{rules['blocks']} blocks of {rules['trials']} trials"
+    if forced or own_order:
+        table = ynat.assign(table, forced, own_order, versions, seed)
+        what = f"{versions} versions of {f'{forced} forced trials and ' if forced else ''}{what}"
+    _tell_of_kept(save_table(table, out, is_design))
+    click.echo(f"Wrote {what} to {out}")
 
 
 @app.command()
 @click.option("--out", type=FOLDER, required=True, help="Gets the site.")
 @click.option("--design", help="'paper' or a design file. Default: a generated one.")
-def task(out: Path, design: str | None) -> None:
+@click.option("--jatos", type=FILE, metavar="FILE.jzip", help="Also pack the site as a study for JATOS to import.")
+def task(out: Path, design: str | None, jatos: Path | None) -> None:
     """Write the experiment as a static site. It needs npm once, to fetch jsPsych."""
     from ynat.experiment.export import export
+    from ynat.experiment.jatos import destination_of, write_archive
 
+    if jatos:
+        destination_of(jatos).check([jatos.name])
     _tell_of_kept(export(ynat.read_design(design) if design else ynat.generate_design(), out))
     which = "" if design else " It plays a generated design; --design paper gives the study's."
     click.echo(f"Open {out / 'index.html'} to try the experiment.{which}")
+    click.echo(f"Before you recruit, word the consent, the debriefing and your contact address in {out / 'text.js'}")
+    if jatos:
+        _tell_of_kept(write_archive(out, jatos))
+        click.echo(f"Import {jatos} into JATOS. After an edit to the site, run this again.")
 
 
 @app.command("clear-cache")

@@ -20,7 +20,14 @@ def sequence_index(sequences: pd.Series) -> np.ndarray:
 
 def is_free(trials: pd.DataFrame) -> np.ndarray:
     """Whether the player could choose."""
-    return trials["forced"].isna().to_numpy() if "forced" in trials else np.ones(len(trials), bool)
+    if "forced" not in trials:
+        return np.ones(len(trials), bool)
+    return (trials["forced"].isna() | trials["forced"].isin(["", "0", 0])).to_numpy()
+
+
+def first_free(trials: pd.DataFrame, count: int) -> pd.DataFrame:
+    """Each participant's trials, until they have had so many free ones."""
+    return trials[pd.Series(is_free(trials), trials.index).groupby(trials["participant"]).cumsum() <= count]
 
 
 def running_blocks(trials: pd.DataFrame) -> np.ndarray:
@@ -29,9 +36,11 @@ def running_blocks(trials: pd.DataFrame) -> np.ndarray:
     if "session" not in trials:
         return block
     visits = trials.reindex(columns=PLACE).groupby(["participant", "session"], sort=False, dropna=False)["block"]
-    begins_again = visits.min() <= visits.max().groupby("participant", dropna=False).shift()
+    last_before = visits.max().groupby("participant", dropna=False).shift()
+    begins_again = visits.min() <= last_before
     laps = begins_again.groupby("participant", dropna=False).cumsum().to_numpy(int)
-    return block + laps[visits.ngroup()] * (np.ptp(block) + 1)
+    lap_length = int(np.max(last_before[begins_again].to_numpy(), initial=block.min())) - block.min() + 1
+    return block + laps[visits.ngroup()] * lap_length
 
 
 def free_blocks(trials: pd.DataFrame) -> np.ndarray:
@@ -56,6 +65,8 @@ def column_named(trials: pd.DataFrame, name: str) -> pd.Series | None:
 
 
 def required_column(trials: pd.DataFrame, name: str) -> pd.Series:
+    if not isinstance(name, str):
+        raise YnatError(f"Name one column, not {name!r}. To cross two, make a column that joins them.")
     if (column := column_named(trials, name)) is None:
         raise YnatError(f"The table has no column {name!r}. Its columns are: {', '.join(map(str, trials))}.")
     return column
@@ -69,6 +80,8 @@ def numbers_in(trials: pd.DataFrame, name: str) -> np.ndarray:
             f"The model asks for {name!r}. That is no parameter, memory or feature of it, and the table has no "
             f"column {wanted!r}. Check the spelling. The columns are: {', '.join(map(str, trials))}."
         )
+    if pd.api.types.is_string_dtype(column):
+        column = column.str.casefold().replace({"true": "1", "false": "0"})
     values = pd.to_numeric(column, errors="coerce").astype(float).to_numpy()
     _refuse_gaps(trials, ~np.isfinite(values), f"The model needs a number in column {column.name!r}")
     return values

@@ -89,6 +89,8 @@ def under_priors(model: Model, text: str) -> Model:
     for name, prior in priors.items():
         if prior.bounds[0] < model.priors[name].bounds[0]:
             raise YnatError(f"{name} can't be negative, so its prior can't be {prior}.")
+        if model.name not in MODELS and prior.bounds[1] > model.priors[name].bounds[1]:  # the paper's h may pass 1
+            raise YnatError(f"{name} is a share in {model.name}, so its prior can't be {prior}.")
     return model.with_priors(**priors)
 
 

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from ynat import task
+from ynat.assignment import versions_of
 from ynat.choices import Schedule
-from ynat.columns import NO_SEQUENCE, PLACE, running_blocks
-from ynat.design import DESIGN_COLUMNS, generate_design
+from ynat.columns import NO_SEQUENCE, is_free
+from ynat.design import generate_design
 from ynat.errors import YnatError, unknown
 from ynat.history import Players
 from ynat.model import Model
@@ -17,7 +18,6 @@ from ynat.models import as_model
 
 MAX_TRIALS = 5_000_000  # in one table
 COHORT = 70
-PLAYED = ("participant", "sequence", "points", "reward", "rt_ms", "simulated")
 
 
 class Step(NamedTuple):
@@ -66,7 +66,8 @@ def simulate(
 
     A parameter is drawn from its prior unless `parameters` gives one value, or one for each agent.
     An agents × 36 array gives each agent a value for each sequence. Without a design, one is
-    generated from the seed. `restart` is as in `fit`. Agents never time out and have no reaction times.
+    generated from the seed. Agents take a design's versions in turn. `restart` is as in `fit`. Agents
+    never time out and have no reaction times.
 
     >>> simulate("EVPM", 2, parameters={"beta": 5}).shape
     (640, 13)
@@ -76,52 +77,50 @@ def simulate(
         given = {name: np.asarray(value, float) for name, value in ({} if parameters is None else parameters).items()}
     except (TypeError, ValueError):
         raise YnatError("Give parameters as numbers. For other priors, use model.with_priors(...).") from None
+    versions = versions_of(generate_design(seed) if design is None else design)
     if participants is None:
-        participants = max((len(value) for value in given.values() if value.ndim), default=COHORT)
+        usual = len(versions) if len(versions) > 1 else COHORT
+        participants = max((len(value) for value in given.values() if value.ndim), default=usual)
     if "rt_ms" in model.columns:
         raise YnatError(f"{model.name} remembers reaction times, which simulated agents don't have.")
-    columns = [name for name in model.columns if name != "obtained"]
-    design = single_design(generate_design(seed) if design is None else design)
-    if not 1 <= participants * len(design) <= MAX_TRIALS:
-        raise YnatError(f"Simulate from 1 to {MAX_TRIALS // len(design):,} participants on this design.")
+    if not 1 <= participants <= (most := MAX_TRIALS // max(map(len, versions.values()))):
+        raise YnatError(f"Simulate from 1 to {most:,} participants on this design.")
     truth = {name: prior.sample(participants, rng) for name, prior in model.priors.items()}
     for name, value in given.items():
         truth[name] = _for_each_agent(model, name, value, participants)
 
-    by_option = {name: value.T for name, value in truth.items()}
-    steps = play(model, Schedule.of(design, columns, restart), by_option, participants, rng)
+    parts = []
+    for first, (version, plan) in zip(range(participants), versions.items(), strict=False):
+        plan = plan.assign(version=version) if version else plan
+        parts.append(_played(model, plan, np.arange(first, participants, len(versions)), truth, restart, rng))
+    trials = pd.concat(parts).sort_index(kind="stable").astype({"grid": "category"})
+    agent = trials.index.to_numpy()
+    names = pd.array([f"sim{number:0{len(str(participants))}}" for number in range(1, participants + 1)], "str")
+    trials.insert(0, "participant", names.take(agent))
+    truths = {f"true_{name}": value[agent] for name, value in truth.items() if value.ndim == 1}
+    return trials.reset_index(drop=True).assign(**truths, simulated=1)
+
+
+def _played(
+    model: Model,
+    design: pd.DataFrame,
+    agents: np.ndarray,
+    truth: Mapping[str, np.ndarray],
+    restart: str | None,
+    rng: np.random.Generator,
+) -> pd.DataFrame:
+    """The trials of some agents on one version, indexed by agent."""
+    schedule = Schedule.of(design, [name for name in model.columns if name != "obtained"], restart)
+    steps = play(model, schedule, {name: value[agents].T for name, value in truth.items()}, len(agents), rng)
     chosen, points, reward = map(
         np.transpose, zip(*((each.chosen, each.points, each.reward) for each in steps), strict=True)
     )
-
-    agent = np.repeat(np.arange(participants), len(design))
-    names = pd.array([f"sim{number:0{len(str(participants))}}" for number in range(1, participants + 1)], "str")
-    trials = design.astype({"grid": "category"}).iloc[np.tile(np.arange(len(design)), participants)]
-    trials = trials.reset_index(drop=True).assign(
+    trials = design.astype({"grid": "category"}).iloc[np.tile(np.arange(len(design)), len(agents))]
+    return trials.set_axis(np.repeat(agents, len(design))).assign(
         sequence=pd.array(task.SEQUENCES, "str").take(chosen.ravel()),
-        points=points.ravel().astype(float),
+        points=np.where(is_free(design), points, np.nan).ravel(),
         reward=reward.ravel(),
-        **{f"true_{name}": value[agent] for name, value in truth.items() if value.ndim == 1},
-        simulated=1,
     )
-    trials.insert(0, "participant", names.take(agent))
-    return trials
-
-
-def without_play(trials: pd.DataFrame) -> pd.DataFrame:
-    """The design's columns, and then any others that no player adds."""
-    others = [name for name in trials if name not in (*DESIGN_COLUMNS, *PLAYED) and not str(name).startswith("true_")]
-    return trials.filter([*DESIGN_COLUMNS, *others])
-
-
-def single_design(design: pd.DataFrame) -> pd.DataFrame:
-    """One player's trials in order."""
-    if not isinstance(design, pd.DataFrame):
-        raise YnatError(f"Give the design as a table: ynat.read_design({str(design)!r}).")
-    if design.filter(PLACE[1:]).duplicated().any():
-        raise YnatError("The design lists a trial more than once. Give the design of one participant.")
-    design = without_play(design)
-    return design.iloc[np.lexsort((design["trial"], running_blocks(design)))].reset_index(drop=True)
 
 
 def _for_each_agent(model: Model, name: str, value: np.ndarray, participants: int) -> np.ndarray:

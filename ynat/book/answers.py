@@ -69,6 +69,25 @@ def _of_a_measure(question: Question, tests: pd.DataFrame) -> str:
     return " ".join(sentences)
 
 
+def of_forcing(effect: pd.Series, reached: pd.DataFrame) -> str:
+    """From `forced_effect` and `dropout`."""
+    size, low, high = (number(100 * value, 1) for value in (abs(effect["effect"]), effect["low"], effect["high"]))
+    evidence = f"(95% CI [{low}, {high}], {p_is(effect['p'])}, n = {effect['n']:.0f})"
+    if effect["p"] > ALPHA:
+        signed = number(100 * effect["effect"], 1)
+        found = f"did not clearly change its share of the later free choices: the estimate is {signed}"
+    else:
+        found = f"{'raised' if effect['effect'] > 0 else 'lowered'} its share of the later free choices by {size}"
+    began, chose, finished = reached.sum()
+    caution = (
+        " If people left because they disliked their path, that alone could give an effect." if chose < began else ""
+    )
+    return (
+        f"Being forced to repeat a path {found} percentage points {evidence}. "
+        f"Of {began} who began, {chose} went on to choose and {finished} finished.{caution}"
+    )
+
+
 def checks(population: Population, analysed: int) -> str:
     found, people = population.diagnostics, population.members["participant"].nunique()
     lacking = f" It leaves out {analysed - people} who lack a predictor." if people < analysed else ""

@@ -20,23 +20,24 @@ from ynat.runtime.files import stamp
 
 
 def open_study(variables: Mapping[str, Any]) -> Study:
-    """The study that a notebook's parameters describe. A setting that it doesn't name has its default.
-
-    This also gives tables and figures the book's look, and lets sections say what they need.
-    """
-    private_cache = cache_of_this_build()
-    study = Study.load(Settings.of(variables), private_cache)
-    style.apply(for_manuscripts=private_cache is not None)
+    """The study that a notebook's parameters describe. A setting that it doesn't name has its default."""
+    study = Study.load(Settings.of(variables), cache_of_this_build())
+    use_the_books_look()
     style.add_models(study.models)
     warnings.simplefilter("ignore", DataWarning)  # the notices below give them once
+    for notice in words.notices(study):
+        display(Markdown(f"> **{notice}**"), metadata={"in_banner": True})
+    return study
+
+
+def use_the_books_look() -> None:
+    """For tables and figures. It also lets sections say what they need."""
+    style.apply(for_manuscripts=cache_of_this_build() is not None)
     if shell := get_ipython():
         for kind in (pd.DataFrame, pd.Series):
             shell.display_formatter.mimebundle_formatter.for_type(kind, _as_shown)
         if _skip_if_unmet not in shell.input_transformers_post:
             shell.input_transformers_post.append(_skip_if_unmet)
-    for notice in words.notices(study):
-        display(Markdown(f"> **{notice}**"), metadata={"in_banner": True})
-    return study
 
 
 def _as_shown(table: pd.DataFrame | pd.Series) -> dict[str, Any]:

@@ -40,8 +40,14 @@ class Document:
     def options(self) -> dict[str, Any]:
         """`reads`: the parts that it sums up. `quick`: its parameters in a quick build. `slow`: start it early.
         `only_if_asked`: a build has it only if the run has a question about groups, scores or visits.
+        `own_data`: it makes its own, and takes only the run's seed.
         """
         return self._front_matter.get("ynat", {})
+
+    @property
+    def needs_study(self) -> bool:
+        """If not, it never sees a researcher's data, and all builds share its results."""
+        return self.part != "course" and not self.options.get("own_data")
 
     @property
     def title(self) -> str:

@@ -38,7 +38,7 @@ def executed(document: Document, study: Study, cores: int | None = None) -> Note
         notebook.cells = [cell for cell in notebook.cells if INTERPRETATION not in cell.metadata.get("tags", ())]
     program = [_as_code(cell) for cell in notebook.cells]
     to_run = [cell for cell in program if cell] + [nbformat.v4.new_code_cell(_LAST_CELL)]
-    cache = Cache(cache_dir()) if document.part == "course" else study.cache
+    cache = study.cache if document.needs_study else Cache(cache_dir())
     outputs = cache.remember(
         _key(document, [cell.source for cell in to_run], study),
         lambda: _run(document, to_run, study, cores or workers()),
@@ -77,7 +77,7 @@ def _recorded(outputs: list[NotebookNode]) -> dict[str, dict[str, Any]]:
 
 def _key(document: Document, code: list[str], study: Study) -> tuple:
     facts = [path.read_bytes() for path in sorted((ROOT / "book" / "paper").glob("*.csv"))]
-    if document.part == "course":
+    if not document.needs_study:
         inputs: Any = parameters_of(document, study.settings)
     else:
         read = [records_of(part, study) for part in document.options.get("reads", ())]

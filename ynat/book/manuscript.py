@@ -27,6 +27,7 @@ def methods(study: Study) -> str:
     priors = dict.fromkeys(f"{LABELS[name]} ~ {prior}" for fit in fits for name, prior in fit.model.priors.items())
     failed = sum(len(fit.unconverged) for fit in fits)
     read = counted(len(study.identities), "simulated agent" if study.is_simulated else "participant")
+    cited = [f"{name} {{cite:p}}`legler2025,schwobel2021`" if name == "EVPRM" else name for name in study.models]
     sentences = [
         f"We analysed the choices of {read} in the Y-navigation task {{cite:p}}`legler2025`.",
         f"Anyone who used one sequence on more than {100 * settings.exclusion_threshold:g}% of their completed",
@@ -34,10 +35,10 @@ def methods(study: Study) -> str:
         f"That removed {len(study.excluded) or 'nobody'} and left {len(study.participants)},",
         f"with {trials} {'free ' if 'forced' in study.trials else ''}trials",
         f"in {blocks} {'block' if blocks == '1' else 'blocks'} each.",
-        f"We fitted {listed(study.models)} {{cite:p}}`legler2025,schwobel2021` to each one's completed trials",
+        f"We fitted {listed(cited)} to each one's completed trials",
         f"separately, with the priors {listed(priors)}.",
         "Gamma distributions are given by shape and rate. Expected rewards were computed without the task's noise,",
-        "and 10⁻¹⁰ was added so that no choice was impossible.",
+        "and the paper's models add 10⁻¹⁰ so that no choice is impossible.",
         *_of_history(study),
         *_of_methods(fits),
         f"Of all fits, {failed} failed their convergence checks."
@@ -56,7 +57,7 @@ def methods(study: Study) -> str:
 def _of_history(study: Study) -> Iterator[str]:
     if study.restart:
         yield f"The models' memories started afresh whenever {literal(study.restart)} changed."
-    elif "session" in study.trials:
+    elif "session" in study.trials and study.trials["session"].nunique() > 1:
         yield "Each person's sessions were fitted as one run, in order."
     if "forced" in study.trials:
         yield "Forced trials entered the history, but neither the likelihood nor the behavioural measures."

@@ -49,6 +49,8 @@ def knobs_of(document: Document, settings: Settings) -> dict[str, Any]:
 def parameters_of(document: Document, settings: Settings) -> dict[str, Any]:
     if document.part == "course":  # a lesson is about the paper, so it never takes a researcher's data or settings
         return {"data": "paper" if settings.data == "paper" else "simulated"}
+    if not document.needs_study:
+        return {"seed": settings.seed} | knobs_of(document, settings)
     about_other_chapters = set() if "reads" in document.options else {"parts", "chapter_parameters"}
     return settings.model_dump(exclude=about_other_chapters) | knobs_of(document, settings)
 

@@ -44,6 +44,8 @@ def write_results(chapters: dict[str, NotebookNode], study: Study, folder: Path,
 
     for name, notebook in chapters.items():
         _write_figures_and_tables(name, notebook, folder)
+        for title, text in record_of(notebook)["texts"].items():
+            (folder / f"{title}.md").write_text(f"# {title.capitalize()}\n\n{text}\n", "utf-8")
     text = methods(study)
     cited = "\n".join(f"- {reference}" for reference in citations.references(text))
     (folder / "methods.md").write_text(

@@ -11,10 +11,11 @@ import pandas as pd
 
 from ynat.analysis.behaviour import annotate
 from ynat.analysis.people import behaviour_table, fit_table
+from ynat.assignment import PLAYED
 from ynat.book.privacy import coded, codes_for
 from ynat.book.question import Question
 from ynat.book.settings import Settings
-from ynat.columns import column_named, free_blocks, levels_in, running_blocks
+from ynat.columns import column_named, free_blocks, is_free, levels_in, running_blocks
 from ynat.data import paper
 from ynat.data.exclusion import exclude
 from ynat.data.folders import data_files
@@ -29,7 +30,7 @@ from ynat.model import Model
 from ynat.models import models_named, recipe
 from ynat.runtime.cache import Cache, cache_dir, fingerprint
 from ynat.runtime.files import sha256
-from ynat.simulation import PLAYED, is_simulated, simulate, single_design
+from ynat.simulation import is_simulated, simulate
 
 
 @dataclass(frozen=True)
@@ -186,12 +187,15 @@ class Study:
     def design(self) -> pd.DataFrame:
         return self.designs[0][0]
 
+    @property
+    def free_design(self) -> pd.DataFrame:
+        """The design without its forced trials."""
+        return self.design[is_free(self.design)].drop(columns="forced", errors="ignore").reset_index(drop=True)
+
     @cached_property
     def planned_design(self) -> pd.DataFrame:
         """The design of a study to come. By default it is this study's. Its sessions are joined into one."""
-        design = (
-            single_design(read_design(self.settings.planned_design)) if self.settings.planned_design else self.design
-        )
+        design = read_design(self.settings.planned_design) if self.settings.planned_design else self.design
         return design.assign(block=running_blocks(design)).drop(columns="session", errors="ignore")
 
     def twins(self, model: Model, parameters: pd.DataFrame, copies: int, seed: int) -> pd.DataFrame:

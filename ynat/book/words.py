@@ -51,6 +51,8 @@ def readable(value: float) -> str:
     >>> [readable(value) for value in (70702.95, 8.76296, 66.0, 6.9e-6)]
     ['70,702.9', '8.763', '66', '6.9e-06']
     """
+    if value == np.inf:
+        return "∞"
     if value and abs(value) < 0.001:
         return f"{value:.1e}"
     return number(value, 0 if value % 1 == 0 else 1 if abs(value) >= 100 else 3)

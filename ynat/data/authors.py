@@ -13,7 +13,7 @@ from ynat.data.cells import Cells, Unreadable
 from ynat.data.problems import Problems
 from ynat.data.sessions import session_label
 from ynat.data.sheet import key
-from ynat.data.table import require
+from ynat.data.table import MOVE_TIMES, require
 
 CLEANED = ("Participant_ID", "blockN", "trialN", "moveCount", "movesTrial")
 CLEANED_OPTIONAL = ("reward", "RT", "time_out", "sequence_ID")
@@ -30,9 +30,11 @@ EXPORT = (
     "diff",
     "reward",
 )
+EXPORT_OPTIONAL = ("response",)  # of the moves only
 MAIN_TRIAL = r"0_12_\d+_\d+_\d+"
 MAX_NOISE = 7  # nearly six standard deviations, and less than the step between two colours
 _LETTERS = dict(zip("012", task.MOVES, strict=True))
+_KEYS = dict(zip(("left", "down", "right"), task.MOVES, strict=True))
 _REMEDY = "Use the authors' own column names; --column applies only to our trial table."
 
 
@@ -67,10 +69,27 @@ def read_export(cells: Cells, participant: str) -> pd.DataFrame | None:
     trials.insert(0, "participant", participant)
     duration = cells.rows(is_move).numbers("duration")
     trials["rt_ms"] = trial_of[is_feedback].map(duration.groupby(trial_of[is_move]).sum())
+    if "response" in cells:
+        pressed = cells.rows(is_move).parsed("response", lambda text: _KEYS.get(text.casefold()))
+        moves = _move_times(trial_of[is_move], pressed, duration)
+        trials = trials.join(moves.reindex(trial_of[is_feedback]).set_axis(trials.index))
     completed = feedback.rows(trials["sequence"].str.len() == task.LENGTH)
     totals = completed.parsed("points", _running_totals).dropna()
     trials["points"] = totals.map(lambda each: each[-1]).astype(float)
     return trials.assign(_totals=totals, _diff=completed.numbers("diff"))
+
+
+def _move_times(trial: pd.Series, pressed: pd.Series, duration: pd.Series) -> pd.DataFrame:
+    """By trial: when each legal move was made, and how many were not. An export has a row for each key press."""
+    found: dict[str, dict[str, float]] = {name: {"illegal_moves": 0} for name in trial.unique()}
+    moves, is_press = dict.fromkeys(found, ""), pressed.notna()
+    times = duration.groupby(trial).cumsum()
+    for name, move, time in zip(*(each[is_press].tolist() for each in (trial, pressed, times)), strict=True):
+        if (longer := moves[name] + move) in task.BEGINNINGS or longer in task.INDEX:
+            moves[name], found[name][MOVE_TIMES[len(longer) - 1]] = longer, time
+        else:
+            found[name]["illegal_moves"] += 1
+    return pd.DataFrame(list(found.values()), list(found), [*MOVE_TIMES, "illegal_moves"])
 
 
 def check_exports(trials: pd.DataFrame, problems: Problems) -> pd.DataFrame:

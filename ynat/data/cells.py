@@ -99,7 +99,7 @@ class Cells:
     def own(self, name: str) -> pd.Series:
         """A column of the user's own: numbers if every entry is one, else text."""
         column = self.sheet.cells[name]
-        if pd.api.types.infer_dtype(column) not in ("string", "categorical"):
+        if pd.api.types.infer_dtype(column) not in ("string", "categorical") or getattr(column.dtype, "ordered", False):
             return column
         filled = [text for text in self.texts(name) if text.casefold() not in MISSING]
         if np.isfinite(self.notation.read(filled)).all() and not any(map(_IS_A_CODE.match, filled)):

@@ -71,16 +71,22 @@ def _responses(cells: Cells) -> Cells:
 
 
 def _id_column(cells: Cells, people: list[str], own_heading: str) -> str:
-    counts = {name: len(set(matches(cells.texts(name), set(people)).values())) for name in cells.sheet.headings}
-    named = [name for name in counts if name in (key(own_heading), *ID_HEADINGS) and counts[name]]
-    # Bare numbers under another heading could as well be ages or row numbers. Qualtrics names its questions Q1.
-    unnamed = [
-        name
-        for name in counts
-        if 2 * counts[name] > len(people)
-        and ("responseid" in cells or not all(text.isdecimal() for text in cells.texts(name) if text))
-    ]
-    return max(named or unnamed, key=counts.__getitem__, default="")
+    """Empty if there is none. A heading such as ID may be a form's row number, so rivals must agree."""
+    whom = {name: cells.parsed(name, str).map(matches(cells.texts(name), set(people))) for name in cells.sheet.headings}
+    if certain := [name for name in (key(own_heading), *ID_HEADINGS[:2]) if name in whom and whom[name].count()]:
+        return certain[0]
+
+    def is_candidate(name: str) -> bool:
+        # Bare numbers under another heading could as well be ages. Qualtrics names its questions Q1.
+        is_telling = "responseid" in cells or not all(text.isdecimal() for text in cells.texts(name) if text)
+        return whom[name].count() > 0 if name in ID_HEADINGS else is_telling and 2 * whom[name].nunique() > len(people)
+
+    candidates = list(filter(is_candidate, whom))
+    candidates = [name for name in candidates if set(whom[name].dropna()) <= set(cells.texts(name))] or candidates
+    if len(candidates) > 1 and pd.DataFrame({name: whom[name] for name in candidates}).nunique(axis=1).max() > 1:
+        rivals = some_of(cells.sheet.headings[name] for name in candidates)
+        cells.problems.add(cells.sheet.name, f"{rivals} could each hold the IDs. Head the right one 'participant'.")
+    return max(candidates, key=lambda name: whom[name].count(), default="")
 
 
 def _joined(trials: pd.DataFrame, cells: Cells, id_column: str, problems: Problems) -> pd.DataFrame:
@@ -99,14 +105,17 @@ def _joined(trials: pd.DataFrame, cells: Cells, id_column: str, problems: Proble
     unused = (id_column, session_column, *(QUALTRICS if "responseid" in cells else ()))
     kept = cells.rows(is_kept)
     values = {_heading(heading): kept.own(each) for each, heading in cells.sheet.headings.items() if each not in unused}
-    table = keys[is_kept].assign(**values).drop_duplicates()
+    table = keys[is_kept].join(pd.DataFrame(values)).drop_duplicates()
     for participant, rows in table[table.duplicated(list(keys), keep=False)].groupby("participant"):
         cells.report(id_column, rows.index, f"{quoted(participant)} has several rows, with other values. Keep one.")
 
-    joined = trials[list(keys)].astype("str").merge(table.drop_duplicates(list(keys)), how="left", indicator=True)
-    lacking = trials["participant"][(joined["_merge"] == "left_only").to_numpy()].dropna().unique()
+    joined = (
+        trials[list(keys)].astype("str").merge(table.drop_duplicates(list(keys)), how="left", indicator=" has a row")
+    )
+    lacking = trials["participant"][(joined[" has a row"] == "left_only").to_numpy()].dropna().unique()
     problems.notes += _one_sided(name, lacking, written[person.isna() & (written != "")].unique(), bool(session_column))
     spelling = {str(heading).casefold(): heading for heading in trials}
+    trials = trials.copy()
     for heading in values:
         new = joined[heading].set_axis(trials.index)
         if (own := spelling.get(heading.casefold())) is not None:
@@ -115,7 +124,7 @@ def _joined(trials: pd.DataFrame, cells: Cells, id_column: str, problems: Proble
                 whose = some_of(trials["participant"][differs])
                 problems.add(name, f"it differs from the trials' own column for {whose}. Correct one.", (), heading)
             new = trials[own].combine_first(new) if trials[own].isna().any() else trials[own]
-        trials = trials.assign(**{own or heading: new})
+        trials[own or heading] = new
     return trials
 
 

@@ -10,6 +10,7 @@ from pathlib import PurePosixPath
 
 import pandas as pd
 
+from ynat.assignment import without_play
 from ynat.data import authors
 from ynat.data.cells import SOME_SEQUENCE, Cells
 from ynat.data.covariates import ID_HEADINGS, QUALTRICS
@@ -21,9 +22,9 @@ from ynat.data.sheet import File, Rows, Sheet, key, keys_of, read_sheet, tables_
 from ynat.data.table import COLUMNS, OPTIONAL_COLUMNS, read_table, require
 from ynat.design import DESIGN_COLUMNS
 from ynat.errors import YnatError
-from ynat.simulation import MAX_TRIALS, without_play
+from ynat.simulation import MAX_TRIALS
 
-_EXPORT_KEYS = set(map(key, authors.EXPORT))
+_EXPORT_KEYS = set(map(key, authors.EXPORT + authors.EXPORT_OPTIONAL))
 _KNOWN_KEYS = set(map(key, COLUMNS + authors.CLEANED)) | _EXPORT_KEYS
 _FOUR_MOVES = re.compile(r"\b[LDR]{4}\b", re.I)
 

@@ -47,7 +47,9 @@ def is_simulation(path: Path) -> bool:
 
 
 def is_design(path: Path) -> bool:
-    return bool(re.fullmatch("block.trial.goal.bonus.grid.default(.bonus_value)?", _header(path)))
+    header = _header(path)
+    is_dealt = re.fullmatch(r"participant.block.trial.goal.bonus(.bonus_value)?.grid.default(.forced)?", header)
+    return bool(re.fullmatch(r"block.trial.goal.bonus.grid.default(.bonus_value)?", header) or is_dealt)
 
 
 def save_table(

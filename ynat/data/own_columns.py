@@ -49,16 +49,16 @@ def is_score(values: pd.Series) -> bool:
 
 def check_predictor(values: pd.Series) -> None:
     """Refuse what would be analysed as something that it is not."""
-    if is_score(values):
+    if pd.api.types.is_any_real_numeric_dtype(values):
         is_code = values.abs().isin(MISSING_CODES)
         if is_code.any() and values[is_code].abs().min() > 3 * values[~is_code].abs().max():
             code = f"{values[is_code].iloc[0]:g}"
             raise YnatError(
-                f"Column {values.name} holds {code}, far from the other scores. Leave a missing value empty."
+                f"Column {values.name} holds {code}, far from its other values. Leave a missing value empty."
             )
         return
     labels = values.dropna().map(as_text)
-    if not pd.api.types.is_numeric_dtype(values) and (words := _words_among_scores(labels.unique())):
+    if words := _words_among_scores(labels.unique()):
         raise YnatError(
             f"Column {values.name} holds {some_of(words)} among numbers, so it is neither a score nor a set of groups. "
             "Correct that, or leave the cell empty if the value is missing."

@@ -15,6 +15,7 @@ import pandas as pd
 
 from ynat import task
 from ynat.data import paper
+from ynat.data.answers import with_answers
 from ynat.data.authors import check_exports
 from ynat.data.checks import check_rows, without_copies
 from ynat.data.covariates import with_covariates
@@ -102,7 +103,7 @@ def read(
         parts.append(check_exports(paired, problems))
     if not parts:
         _refuse_nothing(tables)
-    trials = without_gaps(pd.concat(parts), problems)
+    trials = with_answers(without_gaps(pd.concat(parts), problems))
     own_columns = set(trials)
     if covariates is not None:
         sheets = tables.covariates(*_named(covariates, "covariates"))

@@ -15,6 +15,11 @@ _WORDS_IN_ORDER = (
     ("post", "posttest", "after", "retest", "second"),
     ("followup", "third"),
 )
+# Not every number is a count: 20mg may come before 0mg.
+_COUNTED = (
+    r"(t|v|s|ses|session|visit|time|wave|day|week|month|year)?(?P<count>\d{1,3})",
+    r"(?P<count>20\d\d(0\d|1[0-2])[0-3]\d)",
+)
 _PLACE_OF_WORD = {word: place for place, words in enumerate(_WORDS_IN_ORDER) for word in words}
 
 
@@ -53,16 +58,21 @@ def with_path(trials: pd.DataFrame, name: str, problems: Problems) -> pd.DataFra
 
 
 def without_gaps(trials: pd.DataFrame, problems: Problems) -> pd.DataFrame:
-    """Someone with no session at all came once, which is taken as the first session."""
+    """Trials with no session are taken to be of the first, unless that person has a first session already."""
     if "session" not in trials or not (is_blank := trials["session"].isna()).any() or is_blank.all():
         return trials
-    has_others = trials["session"].notna().groupby(_people(trials), dropna=False).transform("any")
+    labels = in_order(trials["session"].dropna().unique().tolist())
+    are_numbers = all(map(str.isdecimal, labels))
+    first = "1" if are_numbers and "0" not in labels else labels[0]
+    rules_it_out = trials["session"] == first if are_numbers else ~is_blank
     message = "it is empty here, but not on this person's other trials. Give every trial its session."
-    problems.add_rows(trials.index[is_blank & has_others], "session", message)
-    labels = sorted(trials["session"].dropna().unique())
-    first = labels[int(np.argmin(_places(labels) or [0]))]
+    problems.add_rows(
+        trials.index[is_blank & rules_it_out.groupby(_people(trials)).transform("any")], "session", message
+    )
     whose = some_of(trials.loc[is_blank, "participant"].dropna()) if "participant" in trials else "the design"
-    problems.notes.append(Note(f"No session is given for {whose}. They were taken to be in session {quoted(first)}."))
+    problems.notes.append(
+        Note(f"No session is given for trials of {whose}. They were taken as session {quoted(first)}.")
+    )
     return trials.assign(session=trials["session"].fillna(first))
 
 
@@ -71,20 +81,32 @@ def session_order(trials: pd.DataFrame, problems: Problems) -> np.ndarray:
     if "session" not in trials:
         return np.zeros(len(trials))
     labels = trials["session"].unique().tolist()
-    if places := _places(labels):
-        return trials["session"].map(dict(zip(labels, places, strict=True))).to_numpy(float)
-    # Names such as "drug" and "placebo" have no order, so the numbers of the trials must give it.
+    places = _places(labels)
+    by_name = trials["session"].map(dict(zip(labels, places, strict=True))).to_numpy(float) if places else None
+    if by_name is not None and all(map(str.isdecimal, labels)):
+        return by_name
     moment = trials["block"].to_numpy() * (np.ptp(trials["trial"]) + 1) + trials["trial"].to_numpy()
-    visits = pd.Series(moment).groupby([_people(trials), trials["session"].to_numpy()])
+    person = _people(trials)
+    visits = pd.Series(moment).groupby([person, trials["session"].to_numpy()])
     spans = visits.agg(["min", "max"]).sort_values("min")
-    if len(overlapping := spans[spans["min"] <= spans["max"].groupby(level=0).shift()]):
-        is_theirs = _people(trials) == overlapping.index[0][0]
+    overlapping = spans.index[spans["min"] <= spans["max"].groupby(level=0).shift()].get_level_values(0)
+    if len(overlapping) and by_name is None:
+        is_theirs = person == overlapping[0]
         message = (
             f"nothing shows in which order the sessions {some_of(trials['session'][is_theirs])} were played. "
             "Number them 1, 2 and so on, and keep these names in a column of your own, such as condition."
         )
         problems.add_rows(trials.index[is_theirs][:1], "session", message)
-    return visits.transform("min").to_numpy()
+    # Blocks that run on show the order better than any name.
+    return np.where(np.isin(person, overlapping), 0 if by_name is None else by_name, visits.transform("min"))
+
+
+def in_order(labels: list[str]) -> list[str]:
+    """
+    >>> in_order(["post", "pre"]), in_order(["patient", "control"])
+    (['pre', 'post'], ['control', 'patient'])
+    """
+    return [label for _, label in sorted(zip(_places(labels) or labels, labels, strict=True))]
 
 
 def typed(labels: pd.Series) -> pd.Series:
@@ -96,9 +118,10 @@ def _places(labels: list[str]) -> list[int] | None:
     words = [key(label) for label in labels]
     if set(words) <= _PLACE_OF_WORD.keys() and len({_PLACE_OF_WORD[word] for word in words}) == len(labels):
         return [_PLACE_OF_WORD[word] for word in words]
-    parts = [re.fullmatch(r"(\D*)(\d+|\d{4}-\d\d-\d\d)(\D*)", label) for label in labels]
-    if all(parts) and len({(part[1], part[3]) for part in parts if part}) == 1:
-        return [int(part[2].replace("-", "")) for part in parts if part]
+    for pattern in _COUNTED:
+        if all(found := [re.fullmatch(pattern, word) for word in words]):
+            places = [int(each["count"]) for each in found if each]
+            return places if len(set(places)) == len(labels) else None
     return None
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 from ynat import task
 from ynat.columns import PLACE
 from ynat.data import cells as parse
+from ynat.data.answers import ANSWERS, packed_answers
 from ynat.data.cells import Cells
 from ynat.data.sessions import session_label
 from ynat.data.sheet import key
@@ -14,6 +15,7 @@ from ynat.models import MODELS
 
 OPTIONAL_COLUMNS = ("session", "bonus_value", "forced", "points", "reward", "rt_ms", "simulated")
 COLUMNS = (*PLACE, "goal", "bonus", "grid", "default", "sequence", *OPTIONAL_COLUMNS[1:])
+MOVE_TIMES = tuple(f"move{number}_ms" for number in range(1, task.LENGTH + 1))  # since the moves could begin
 # Version 1 of the format marks simulated agents only by columns of their true parameters.
 _PAPERS_TRUTHS = {f"true_{name}" for model in MODELS.values() for name in model.priors}
 
@@ -53,7 +55,9 @@ def read_table(cells: Cells, columns: Mapping[str, str]) -> pd.DataFrame:
     present = {name: own for name, own in theirs.items() if own in cells and (name in columns or own not in taken)}
     table = {name: _READERS[name](cells, own) for name, own in present.items()}
     for own, heading in cells.sheet.headings.items():
-        if own not in present.values():
+        if own == key(ANSWERS):
+            table[ANSWERS] = packed_answers(cells, own)
+        elif own not in present.values():
             table[f"{heading}_original" if own in map(key, COLUMNS) else heading] = cells.own(own)
     if "sequence" in table:
         rows = table["sequence"].index.intersection(cells.sheet.short_rows)

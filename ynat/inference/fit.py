@@ -204,7 +204,7 @@ def fit(
 
 def divided(trials: pd.DataFrame, model: Model, by: str | None, restart: str | None) -> list[Choices]:
     """The trials of each set of parameters."""
-    if by and by.casefold() in RESULT_COLUMNS:
+    if str(by).casefold() in RESULT_COLUMNS:
         raise YnatError(f"The results have a column {by!r} of their own. Copy yours to another name, and fit by that.")
     return list(trials_of(trials, model.columns, by, restart))
 

@@ -62,6 +62,8 @@ def fit_lattice(likelihood: Likelihood, loo: bool) -> LatticePosterior:
     for round_ in range(1, MAX_ROUNDS + 1):
         values = {name: priors[name].unlink(axis.nodes) for name, axis in axes.items()}
         sweep = Sweep(split, values)
+        if not np.isfinite(sweep.log_likelihood).all():
+            raise likelihood.model.undefined()
         log_prior = [priors[name].log_density(axis.nodes) + np.log(axis.spacing) for name, axis in axes.items()]
         log_joint = sweep.log_likelihood + reduce(np.add.outer, log_prior, 0.0)
         log_evidence = float(log_sum_exp(np.ravel(log_joint)))

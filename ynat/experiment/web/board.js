@@ -13,6 +13,8 @@ function element(tag, attributes = {}, ...children) {
 }
 
 const signed = (value) => String(value).replace("-", "−");
+const usesTouch = () => matchMedia("(pointer: coarse)").matches;
+const keyName = (move) => TEXT.keys[move].toUpperCase();
 const gridOf = (trial) => trial.grid.split(" ").map(Number);
 const fieldsOf = (rules, moves) => [...moves].map((_, place) => rules.paths[moves.slice(0, place + 1)]);
 const pointsOf = (rules, trial, moves) => fieldsOf(rules, moves).reduce((sum, field) => sum + gridOf(trial)[field], 0);
@@ -35,15 +37,20 @@ function circle(value, x, y, showValues) {
 function drawGrid(rules, trial, view, state) {
   const place = (field) => [(field % rules.side) + 0.5, Math.floor(field / rules.side) + 0.5];
   const visited = fieldsOf(rules, state.moves);
-  const highlighted = view.das ? fieldsOf(rules, trial.default) : [];
+  const highlighted = fieldsOf(rules, trial.forced || (view.das ? trial.default : ""));
   const svg = element("svg", { viewBox: `-0.02 -0.02 ${rules.side + 0.04} ${rules.side + 0.04}`, role: "img", "aria-label": TEXT.title });
   gridOf(trial).forEach((value, field) => {
     const [x, y] = place(field);
-    const fill = highlighted.includes(field) ? "#b4b4b4" : "#fff";
+    const fill = highlighted.includes(field) ? (trial.forced ? "#ffe2a8" : "#b4b4b4") : "#fff";
     svg.append(element("rect", { x: x - 0.5, y: y - 0.5, width: 1, height: 1, fill, stroke: "#777", "stroke-width": 0.02 }));
     if (view.circles && field !== rules.start && !visited.includes(field)) svg.append(...circle(value, x, y, view.showValues));
     else if (visited.includes(field)) svg.append(element("circle", { cx: x, cy: y, r: 0.07, fill: "#555" }));
   });
+  // Two paths can cross the same fields, so a forced one is numbered.
+  if (trial.forced) {
+    const steps = highlighted.map((field, step) => element("text", { x: place(field)[0], y: place(field)[1], class: "ynat-centre" }, step + 1));
+    svg.append(...steps.slice(visited.length));
+  }
   const [x, y] = place(rules.start);
   const announcing = state.phase === "start" && view.das;
   const centre = announcing ? pointsOf(rules, trial, trial.default) : view.circles ? state.lastCircle : null;
@@ -61,14 +68,14 @@ function drawBoard(rules, trial, view, state) {
   const result = state.phase === "feedback" ? state.result : null;
   const bar = (kind, size) => element("span", { class: kind, style: `width: ${(80 * size) / rules.maxReward}%` });
   const steps = Array.from({ length: rules.length }, (_, step) => element("span", { class: step < state.moves.length ? "done" : "" }));
-  const earned = result && view.goal ? `${TEXT.reward}: ${result.reward - state.bonus}` + (state.bonus ? ` + ${TEXT.bonus}: ${state.bonus}` : "") : "";
-  const line = (shown, label, value) => element("div", {}, shown ? `${label}: ${signed(value)}` : "");
+  const earned = result && (view.goal || trial.forced) ? `${TEXT.reward}: ${result.reward - state.bonus}` + (state.bonus ? ` + ${TEXT.bonus}: ${state.bonus}` : "") : "";
+  const line = (shown, label, value) => element("div", {}, shown ? `${label}:\u00a0${signed(value)}` : "");
   return [
     element(
       "div",
       { class: "ynat-top" },
       element("div", {}, line(view.goal, TEXT.goal, trial.goal), line(view.circles, TEXT.sum, state.points)),
-      line(view.total !== undefined, TEXT.total, view.total + (result?.reward ?? 0)),
+      element("div", { class: "ynat-total" }, line(view.total !== undefined, TEXT.total, view.total + (result?.reward ?? 0))),
     ),
     drawGrid(rules, trial, view, state),
     element(
@@ -81,11 +88,19 @@ function drawBoard(rules, trial, view, state) {
   ];
 }
 
-// Play one trial in `parent`. `view` says what is shown and how long the phases last; a `responseMs` of
-// null means no deadline. `onResult` gets the trial's row as soon as it is known, before the feedback.
-function playTrial(parent, rules, trial, view, onResult) {
+// On a layout without Latin letters, such as the Russian, a key counts by where it lies.
+function moveOf(event) {
+  const find = (matches) => Object.keys(TEXT.keys).find((move) => matches(keyName(move)));
+  return find((key) => key === event.key.toUpperCase()) ?? (/^[a-z]$/i.test(event.key) ? undefined : find((key) => `Key${key}` === event.code));
+}
+
+// Play one trial in `parent`, and give what the player did. `view` says what is shown and how long the phases last; a
+// `responseMs` of null means no deadline. `onMove` hears of the start and of each key, and `onResult` of the end, before
+// the feedback.
+function playTrial(parent, rules, trial, view, { onMove, onResult } = {}) {
   const state = { phase: "start", moves: "", points: 0, lastCircle: null, bonus: 0, warning: "", result: null };
-  const picture = element("div");
+  const timing = { illegal_moves: 0 };
+  const picture = element("div", { class: "ynat-picture" });
   const board = element("div", { class: "ynat-board" }, picture);
   const listening = new AbortController();
   let opened, deadline;
@@ -105,61 +120,57 @@ function playTrial(parent, rules, trial, view, onResult) {
 
     function move(letter) {
       if (state.phase !== "response") return;
-      if (view.responseMs !== null && performance.now() - opened > view.responseMs) return close();
+      const time = Math.round(performance.now() - opened);
+      if (view.responseMs !== null && time > view.responseMs) return close();
       const field = rules.paths[state.moves + letter];
-      state.warning = field === undefined ? TEXT.illegal : "";
-      if (field !== undefined) {
+      const isAllowed = trial.forced ? trial.forced.startsWith(state.moves + letter) : field !== undefined;
+      state.warning = isAllowed ? "" : trial.forced ? TEXT.followPath : TEXT.illegal;
+      if (isAllowed) {
         state.moves += letter;
         state.lastCircle = gridOf(trial)[field] + noise(rules);
         state.points += state.lastCircle;
-      }
-      if (state.moves.length === rules.length) close();
-      else draw();
+        timing[`move${state.moves.length}_ms`] = time;
+      } else timing.illegal_moves += 1;
+      if (state.moves.length === rules.length) return close();
+      onMove?.({ sequence: state.moves, ...timing });
+      draw();
     }
 
     function close() {
       clearTimeout(deadline);
       listening.abort();
       const completed = state.moves.length === rules.length;
-      if (completed && Math.random() < rules.bonusChance) state.bonus = bonusOf(trial, state.moves) / rules.bonusChance;
+      if (completed && !trial.forced && Math.random() < rules.bonusChance) state.bonus = bonusOf(trial, state.moves) / rules.bonusChance;
+      const earned = trial.forced ? rules.forcedReward : rewardOf(rules, trial, state.points) + state.bonus;
       state.result = {
-        ...trial,
         sequence: state.moves,
-        points: completed ? state.points : "",
-        reward: completed ? rewardOf(rules, trial, state.points) + state.bonus : 0,
-        rt_ms: completed ? Math.round(performance.now() - opened) : view.responseMs,
+        points: completed && !trial.forced ? state.points : null,
+        reward: completed ? earned : 0,
+        rt_ms: completed ? timing[`move${rules.length}_ms`] : view.responseMs,
+        ...timing,
       };
       Object.assign(state, { phase: "feedback", warning: completed ? "" : TEXT.tooSlow });
       draw();
-      onResult(state.result);
+      onResult?.(state.result);
       setTimeout(() => resolve(state.result), view.feedbackMs);
     }
 
     function onKey(event) {
-      const letter = Object.keys(TEXT.keys).find((each) => TEXT.keys[each].toLowerCase() === event.key.toLowerCase());
+      const letter = moveOf(event);
       if (letter && !event.repeat && !event.ctrlKey && !event.metaKey && !event.target.matches("input, textarea")) move(letter);
     }
 
-    document.addEventListener("keydown", onKey, { signal: listening.signal });
-    if (view.buttons) {
-      const button = (letter) =>
-        element("button", { type: "button", click: () => move(letter) }, `${TEXT.moveNames[letter]} (${TEXT.keys[letter].toUpperCase()})`);
-      board.append(element("div", { class: "ynat-moves" }, ...Object.keys(TEXT.keys).map(button)));
+    // Without buttons, the same row is a reminder of the keys.
+    function control(letter) {
+      const label = TEXT.moveNames[letter] + (usesTouch() ? "" : ` (${keyName(letter)})`);
+      return view.buttons ? element("button", { type: "button", click: () => move(letter) }, label) : element("span", {}, label);
     }
+
+    document.addEventListener("keydown", onKey, { signal: listening.signal });
+    board.append(element("div", { class: "ynat-moves" }, ...Object.keys(TEXT.keys).map(control)));
     parent.replaceChildren(board);
     draw();
+    onMove?.({ sequence: "", ...timing });
     setTimeout(open, rules.startMs);
   });
-}
-
-// The trial table. An apostrophe keeps a spreadsheet from running an ID as a formula.
-function toCsv(rules, participant, rows) {
-  const id = `"${participant.replace(/^(?='*[=+\-@\t\r])/, "'").replaceAll('"', '""')}"`;
-  const lines = rows.map((row) => rules.columns.map((column) => (column === "participant" ? id : row[column])));
-  return [rules.columns, ...lines].map((line) => line.join(",") + "\n").join("");
-}
-
-function download(participant, csv) {
-  const href = URL.createObjectURL(new Blob(["\ufeff" + csv], { type: "text/csv" }));
-  element("a", { href, download: `ynat-${participant.replace(/[^\p{L}\p{N}_-]/gu, "_").slice(0, 80)}.csv` }).click();
 }

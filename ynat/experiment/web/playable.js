@@ -10,7 +10,7 @@ function playable(parent, rules, trials) {
     const view = { circles: true, goal: true, das: true, showValues: true, buttons: true, total: 0, responseMs, feedbackMs: 1500 };
     const rows = [];
     for (const trial of trials) {
-      const playing = playTrial(parent, rules, trial, { ...view }, (row) => rows.push(row));
+      const playing = playTrial(parent, rules, trial, { ...view }, { onResult: (row) => rows.push({ ...trial, ...row }) });
       if (!rows.length) parent.scrollIntoView({ block: "center" });
       view.total += (await playing).reward;
     }
@@ -32,12 +32,12 @@ function playable(parent, rules, trials) {
     screen(
       element("p", {}, `You earned ${total}, and took the DAS on ${usedDas} of ${rows.length} trials. The table gives expected rewards: without noise, and with the DAS's average bonus if there is one. L is up-left, D down and R up-right.`),
       element("table", {}, line("th", ["Goal", "You", "Your reward", "Best", "Best reward"]), ...lines),
-      button("Download your trials", () => download(participant, toCsv(rules, participant, rows))),
+      button("Download your trials", () => download(participant, toCsv(rules.columns, rows.map((row) => ({ ...row, participant }))))),
       ...starters(),
     );
   }
 
-  const keys = Object.values(TEXT.keys).join(", ").toUpperCase();
+  const keys = usesTouch() ? "" : `the keys ${Object.keys(TEXT.keys).map(keyName).join(", ")} or `;
   const bonus = trials[0].bonus ? TEXT.bonusBlock : "";
-  screen(element("p", {}, `${trials.length} trials. Each starts with the grey path's points in the centre. When the yellow figure appears, move with the keys ${keys} or the buttons. The centre then shows your last circle, with its noise. ${bonus} Nothing leaves your browser.`), ...starters());
+  screen(element("p", {}, `${trials.length} trials. Each starts with the grey path's points in the centre. When the yellow figure appears, make four moves with ${keys}the buttons, so that the sum of the circles comes near the goal. The centre then shows your last circle, with its noise. ${bonus} Nothing leaves your browser.`), ...starters());
 }

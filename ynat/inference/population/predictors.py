@@ -1,5 +1,6 @@
 """From a formula and the trial table to the predictors of each set of parameters."""
 
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,11 +17,15 @@ from ynat.choices import Choices
 from ynat.columns import levels_in, required_column
 from ynat.data.own_columns import check_predictor, is_score
 from ynat.data.problems import some_of
+from ynat.data.sessions import in_order
+from ynat.data.sheet import as_text
 from ynat.errors import DataWarning, YnatError
 from ynat.inference.fit import divided
 from ynat.model import Model
 
 FEWEST_PEOPLE, MOST_LEVELS_UNASKED = 3, 12
+# A string, a name between backticks, or a bare one that is no function, module, attribute or keyword.
+_NAME = re.compile(r"""'[^']*'|"[^"]*"|`(?P<quoted>[^`]+)`|(?<![\w.])(?P<bare>[^\W\d]\w*)\b(?![(.]|=[^=])""")
 
 
 @contextmanager
@@ -36,6 +41,8 @@ def _explaining(formula: str) -> Iterator[None]:
 
 
 def parsed(formula: str) -> SimpleFormula:
+    if "|" in formula:
+        raise YnatError("Leave terms such as (1 | participant) out of the formula. Each person has a deviation anyway.")
     with _explaining(formula):
         terms = Formula(formula)
     if not isinstance(terms, SimpleFormula):
@@ -47,8 +54,13 @@ def parsed(formula: str) -> SimpleFormula:
 
 def names_of(formula: str) -> list[str]:
     """The columns that a formula names, in its order."""
-    by_term = (sorted(map(str, SimpleFormula([term]).required_variables)) for term in parsed(formula))
-    return list(dict.fromkeys(name for names in by_term for name in names))
+    parsed(formula)  # for its faults. formulaic's own list of variables misses those inside scale() and center()
+    return _names_in(formula)
+
+
+def _names_in(code: str) -> list[str]:
+    names = (found["quoted"] or found["bare"] for found in _NAME.finditer(code))
+    return list(dict.fromkeys(name for name in names if name and name not in ("True", "False", "None")))
 
 
 def columns_of(formula: str, trials: pd.DataFrame) -> pd.DataFrame:
@@ -100,7 +112,7 @@ class Predictors:
     def matrix(self) -> Any:
         """Cells × terms."""
         with _explaining(self.formula), np.errstate(all="ignore"):
-            return parsed(self.formula).get_model_matrix(self._plain(self.values), context={}, na_action="raise")
+            return parsed(self.formula).get_model_matrix(self.values, context={}, na_action="raise")
 
     @cached_property
     def basis(self) -> np.ndarray:
@@ -112,26 +124,29 @@ class Predictors:
 
     def averages(self, name: str) -> pd.DataFrame:
         """The terms' means, had everyone each level of a predictor. A score's levels are its mean and one SD more."""
-        column = required_column(self.values, name)
+        column, spec = required_column(self.values, name), self.matrix.model_spec
         if is_score(column):
             levels = {"mean": column.mean(), f"one SD ({column.std():.3g}) more": column.mean() + column.std()}
         else:
-            levels = {f"{level:g}" if isinstance(level, float) else str(level): level for level in sorted(set(column))}
-        tables = {label: self.values.assign(**{str(column.name): level}) for label, level in levels.items()}
-        spec = self.matrix.model_spec
-        return pd.DataFrame(
-            {label: spec.get_model_matrix(self._plain(each)).mean() for label, each in tables.items()}
-        ).T
+            coded = (state for term, (_, state) in spec.encoder_state.items() if _names_in(term) == [column.name])
+            order = next(
+                (state["categories"] for state in coded if "categories" in state), column.sort_values().unique()
+            )
+            levels = {as_text(level): level for level in order}
+        rows, count = {}, len(column)
+        for label, level in levels.items():
+            changed = self.values.copy()
+            changed[column.name] = pd.Series(level, column.index, float if is_score(column) else column.dtype)
+            both = spec.get_model_matrix(pd.concat([self.values, changed], ignore_index=True))
+            if not np.allclose(both[:count], self.matrix):
+                raise YnatError(f"A term of {self.formula!r} depends on the whole sample. Use center() or scale().")
+            rows[label] = both[count:].mean()
+        return pd.DataFrame(rows).T
 
     def contrasts(self, name: str) -> pd.DataFrame:
         """The terms' weights for each level minus the first."""
         averages = self.averages(name)
         return (averages[1:] - averages.iloc[0]).rename(index=lambda level: f"{level} − {averages.index[0]}")
-
-    @staticmethod
-    def _plain(values: pd.DataFrame) -> pd.DataFrame:
-        """formulaic takes text as levels only if its type is object."""
-        return values.astype(dict.fromkeys(values.select_dtypes(exclude=["number", "bool"]), object))
 
 
 def cells_and_predictors(
@@ -150,4 +165,14 @@ def cells_and_predictors(
     cells = [each.completed for each, known in zip(cells, is_known, strict=True) if known]
     if (people := len({each.owner["participant"] for each in cells})) < FEWEST_PEOPLE:
         raise YnatError(f"A population needs {FEWEST_PEOPLE} or more people with choices and predictors, not {people}.")
-    return cells, Predictors(formula, values[is_known].reset_index(drop=True))
+    return cells, Predictors(formula, values[is_known].reset_index(drop=True).apply(_with_levels))
+
+
+def _with_levels(column: pd.Series) -> pd.Series:
+    """Text as levels, of which the first is the baseline."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return column.cat.remove_unused_categories()
+    if pd.api.types.is_numeric_dtype(column):
+        return column
+    levels = column.unique().tolist()
+    return column.astype(pd.CategoricalDtype(in_order(levels)))
