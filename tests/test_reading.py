@@ -108,11 +108,14 @@ def test_raw_exports_equal_the_cleaned_data(shared, real):
     exports = ynat.read_trials(shared / "data" / "labjs_exports")
     who = pd.read_csv(shared / "reference" / "labjs_export_participants.csv", dtype=str)
     for file, participant in who[who.participant != "excluded"].to_numpy():
-        ours = exports[exports.participant == file.removesuffix(".csv")].drop(columns=["participant", "points"])
+        ours = exports[exports.participant == file.removesuffix(".csv")][real.columns[1:]]
         theirs = real[real.participant == participant].drop(columns="participant")
         same(ours.reset_index(drop=True), theirs.reset_index(drop=True))
     assert (ynat.exclude(exports)[1].participant + ".csv").tolist() == who.file[who.participant == "excluded"].tolist()
-    assert list(exports) == [*real.columns[:8], "points", "reward", "rt_ms"]
+    assert list(exports) == [*real.columns[:8], "points", "reward", "rt_ms", *MOVE_TIMES, "illegal_moves"]
+    done = exports[exports.sequence.str.len() == 4]
+    assert (exports[list(MOVE_TIMES)].count(axis=1) == exports.sequence.str.len()).all()
+    assert done.move4_ms.tolist() == pytest.approx(done.rt_ms.tolist())
 
 
 @pytest.mark.parametrize(("column", "message"), [("grid", "other grids"), ("goal", "other goals")])

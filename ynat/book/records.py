@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from nbformat import NotebookNode
 
@@ -44,7 +45,7 @@ def packed(table: pd.DataFrame) -> dict[str, list]:
     )
     flat = flat.reset_index(drop=is_numbered, allow_duplicates=True)
     if "CI95" in flat:
-        ends = pd.DataFrame([list(pair) for pair in flat.pop("CI95")], columns=["CI95_low", "CI95_high"])
+        ends = pd.DataFrame([np.broadcast_to(pair, 2) for pair in flat.pop("CI95")], columns=["CI95_low", "CI95_high"])
         flat = flat.join(ends)
     return {"columns": list(map(str, flat)), "rows": flat.astype(object).to_numpy().tolist()}
 

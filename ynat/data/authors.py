@@ -83,7 +83,7 @@ def _move_times(trial: pd.Series, pressed: pd.Series, duration: pd.Series) -> pd
     """By trial: when each legal move was made, and how many were not. An export has a row for each key press."""
     found: dict[str, dict[str, float]] = {name: {"illegal_moves": 0} for name in trial.unique()}
     moves, is_press = dict.fromkeys(found, ""), pressed.notna()
-    times = duration.groupby(trial).cumsum()
+    times = duration.fillna(0).groupby(trial).cumsum()  # a few presses have none, and count 0 in rt_ms too
     for name, move, time in zip(*(each[is_press].tolist() for each in (trial, pressed, times)), strict=True):
         if (longer := moves[name] + move) in task.BEGINNINGS or longer in task.INDEX:
             moves[name], found[name][MOVE_TIMES[len(longer) - 1]] = longer, time
