@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import ynat
 from ynat.data import formats, paper, read, sheet
+from ynat.data.table import MOVE_TIMES
 from ynat.errors import DataWarning
 from ynat.runtime.files import escape, unescape, write_table
 
