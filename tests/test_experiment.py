@@ -166,7 +166,7 @@ def test_one_computer_serves_several_people_and_visits(site, context, tmp_path):
     assert len(downloaded() - before) == 3
     with np.testing.assert_no_warnings():
         trials = ynat.read_trials(tmp_path)
-    assert trials.groupby(["participant", "session"]).size().to_dict() == {("007", 1): 6, ("007", 2): 6, ("8", 2): 6}
+    assert trials.groupby(["participant", "session"]).size().to_dict() == {("007", 1): 6, ("007", 2): 6, ("8", 1): 6}
 
 
 @in_both_browsers
@@ -184,6 +184,38 @@ def test_only_the_newest_tab_runs(site, context):
     second.block(2, SOME, last_feedback=0)
     trials = ynat.read_trials(second.download(lambda: second.wait(4000)))
     assert trials.sequence.tolist() == ["RDRL", "RRDD", "LDDL", *SOME]
+
+
+def test_a_tab_that_was_replaced_on_the_last_trial_saves_no_file(site, context):
+    first = at_first_block(context, site)
+    first.block(1, SOME)
+    first.block(2, SOME[:2])
+    first.wait(1100)
+    first.press("RD")
+    before, second = downloaded(), Player(context, first.page.url)
+    second.see("Welcome back")
+    second.wait(12_000)
+    assert ynat.read_trials(second.download(lambda: second.read("Welcome back"))).interrupted.sum() == 1
+    assert len(downloaded() - before) == 1
+
+
+def test_a_faulty_questionnaire_does_not_cost_the_trials(own_site, context, tmp_path):
+    edit(own_site / "questionnaires.js", "after: (jsPsych) => []", "after: () => [{ type: jsPsychSurveyLikert }]")
+    player = at_first_block(context, own_site)
+    finish(player, tmp_path)
+    player.see("A page could not be shown")
+    assert len(ynat.read_trials(next(tmp_path.glob("*.csv")))) == 6
+
+
+def test_named_people_get_their_own_version_and_each_visit_its_own_rows(context, tmp_path):
+    visits = SHORT.assign(session=SHORT.block, block=1)
+    site = exported(pd.concat(visits.assign(participant=name, arm=name[0]) for name in ("Ann", "Bo", "Cy")), tmp_path)
+    player = at_first_block(context, site, "?id=bo&session=02")
+    player.block(1, SOME, last_feedback=0)
+    trials = ynat.read_trials(player.download(lambda: player.wait(4000)))
+    assert trials.goal.tolist() == SHORT.goal[3:].tolist()
+    assert trials.loc[0, ["session", "version", "arm", "dealt_by"]].tolist() == [2, "Bo", "B", "name"]
+    Player(context, (site / "index.html").as_uri() + "?id=bo&session=3").see("The design has no session 3")
 
 
 def test_no_trial_begins_in_a_hidden_tab(site, context):
@@ -285,8 +317,10 @@ def test_someone_who_declines_leaves_nothing(site, context):
 
 def test_the_check_repeats_until_right_and_a_labs_answers_become_columns(own_site, context):
     edit(own_site / "questionnaires.js", "    // { type", "    { type")
-    likert = '{ type: jsPsychSurveyLikert, questions: [{ prompt: "Fun?", labels: ["no", "yes"] }] }'
-    edit(own_site / "questionnaires.js", "after: (jsPsych) => []", f"after: (jsPsych) => [{likert}]")
+    skipped = "{ timeline: [{ type: jsPsychSurveyText, questions: [] }], conditional_function: () => false }"
+    likert = "{ type: jsPsychSurveyLikert, questions: ["
+    likert += '{ prompt: "Fun?", labels: ["no", "yes"] }, { prompt: "Old?", name: "age", labels: ["no"] }] }'
+    edit(own_site / "questionnaires.js", "after: (jsPsych) => []", f"after: (jsPsych) => [{skipped}, {likert}]")
     player = Player(context, (own_site / "index.html").as_uri() + "?id=p1")
     player.click("I agree")
     player.see("How old are you?")
@@ -304,9 +338,11 @@ def test_the_check_repeats_until_right_and_a_labs_answers_become_columns(own_sit
     player.block(1, SOME)
     player.block(2, SOME)
     player.see("Fun?")
-    player.page.get_by_role("radio").last.check()
+    for option in player.page.get_by_role("radio").all():
+        option.check()
     trials = ynat.read_trials(player.download(lambda: player.click("Continue")))
-    assert trials[["age", "after_1_Q0", "check_attempts"]].drop_duplicates().to_numpy().tolist() == [[31, 1, 2]]
+    answers = trials[["age", "after_2_Q0", "age_again", "check_attempts"]]
+    assert answers.drop_duplicates().to_numpy().tolist() == [[31, 1, 0, 2]]
     player.see("This study asks whether")
 
 

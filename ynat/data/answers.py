@@ -4,7 +4,7 @@ import json
 
 import pandas as pd
 
-from ynat.data.cells import Cells, Unreadable
+from ynat.data.cells import IS_A_CODE, Cells, Unreadable
 from ynat.data.numbers import Notation
 from ynat.data.sheet import as_text
 
@@ -33,6 +33,7 @@ def with_answers(trials: pd.DataFrame) -> pd.DataFrame:
     taken, trials = {name.casefold() for name in trials}, trials.drop(columns=ANSWERS)
     for name, texts in pd.DataFrame.from_dict(by_visit, orient="index").replace("", None).items():
         numbers = pd.Series(Notation().read(texts.fillna("")), texts.index)
-        values = numbers if numbers.count() == texts.count() else texts.astype("str")
+        are_numbers = numbers.count() == texts.count() and not any(map(IS_A_CODE.match, texts.dropna()))
+        values = numbers if are_numbers else texts.astype("str")
         trials[f"{name}_answer" if name.casefold() in taken else name] = visit.map(values)
     return trials

@@ -71,7 +71,10 @@ def read_export(cells: Cells, participant: str) -> pd.DataFrame | None:
     trials["rt_ms"] = trial_of[is_feedback].map(duration.groupby(trial_of[is_move]).sum())
     if "response" in cells:
         pressed = cells.rows(is_move).parsed("response", lambda text: _KEYS.get(text.casefold()))
-        moves = _move_times(trial_of[is_move], pressed, duration)
+        in_order = (
+            cells.rows(is_move).parsed("senderid", lambda text: text.rpartition("_")[2].zfill(9)).sort_values().index
+        )
+        moves = _move_times(trial_of[in_order], pressed[in_order], duration[in_order])
         trials = trials.join(moves.reindex(trial_of[is_feedback]).set_axis(trials.index))
     completed = feedback.rows(trials["sequence"].str.len() == task.LENGTH)
     totals = completed.parsed("points", _running_totals).dropna()

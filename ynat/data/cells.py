@@ -18,7 +18,7 @@ MISSING = NO_LABEL | {"none", "-"}  # as labels, these can be groups
 YES, NO = {"true", "t", "yes", "y", "wahr", "ja"}, {"false", "f", "no", "n", "falsch", "nein"}
 LARGEST = 10**9
 SOME_SEQUENCE = "1"  # in `forced`, where a table does not say which
-_IS_A_CODE = re.compile(r"0\d|\d{16}")  # as a number, it would lose its leading zero or its last digits
+IS_A_CODE = re.compile(r"0\d|\d{16}")  # as a number, it would lose its leading zero or its last digits
 
 
 class Unreadable(ValueError):
@@ -102,7 +102,7 @@ class Cells:
         if pd.api.types.infer_dtype(column) not in ("string", "categorical") or getattr(column.dtype, "ordered", False):
             return column
         filled = [text for text in self.texts(name) if text.casefold() not in MISSING]
-        if np.isfinite(self.notation.read(filled)).all() and not any(map(_IS_A_CODE.match, filled)):
+        if np.isfinite(self.notation.read(filled)).all() and not any(map(IS_A_CODE.match, filled)):
             if thousands := [text for text in filled if self.notation.sets_off_thousands(text)]:
                 place = f"{self.sheet.name}, column {self.sheet.headings[name]}"
                 decimal = f"other cells have {self.notation.decimal!r} as their decimal mark"

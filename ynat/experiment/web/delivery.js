@@ -56,7 +56,8 @@ function showEnd(display, run, wasFinished) {
   else {
     if (TEXT.completionUrl) choices.push(button(TEXT.finish, go(TEXT.completionUrl.replace("{participant}", encodeURIComponent(participant)))));
     choices.push(button(TEXT.nextParticipant, go(forNextParticipant())));
-    if (wasFinished && /^\d+$/.test(session)) choices.push(button(TEXT.nextVisit, go(linkWith({ session: Number(session) + 1 }))));
+    const next = Number(session) + 1;
+    if (wasFinished && next && run.blocksOf(String(next)).length) choices.push(button(TEXT.nextVisit, go(forNextVisit(next))));
   }
   show(display, [...(wasFinished ? TEXT.alreadyFinished : thanks), TEXT.whose], { participant, session, total }, ...choices);
   if (window.jatos && run.progress.sent) jatos.endStudy();

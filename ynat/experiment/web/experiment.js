@@ -30,7 +30,15 @@ async function main() {
   const greeting = step((display) => read(display, [...TEXT.resumed, TEXT.whose], { participant, session }, ...someoneElse));
   const ending = step((display) => (showEnd(display, run, !remaining.length), FOR_EVER));
   if (run.progress.rows.length && !run.progress.sent) sendSoFar(run);
-  await jsPsych.run([...(done && remaining.length ? [greeting] : []), ...remaining, ending]);
+  try {
+    await jsPsych.run([...(done && remaining.length ? [greeting] : []), ...remaining, ending]);
+  } catch (error) {
+    // A faulty questionnaire must not cost the trials that came before it.
+    if (!run.progress.rows.length) throw error;
+    await deliver(wholePage(), run);
+    showEnd(wholePage(), run, false);
+    document.querySelector(".ynat-screen").append(element("p", { role: "alert" }, `A page could not be shown: ${error.message}`));
+  }
 }
 
 const start = () => main().catch((error) => showFault(error.stack?.includes("questionnaires.js") ? `questionnaires.js: ${error.message}` : error.message));

@@ -20,8 +20,14 @@ function linkWith(values) {
   return address;
 }
 
+// A session in the lab's own link holds for everyone. One that the last person went on to does not.
 function forNextParticipant() {
-  return linkWith(Object.fromEntries([...ID_PARAMETERS, "version"].map((name) => [name, null])));
+  const cleared = Object.fromEntries([...ID_PARAMETERS, "version", "first_session"].map((name) => [name, null]));
+  return linkWith({ ...cleared, session: fromLink("first_session") ?? fromLink("session") });
+}
+
+function forNextVisit(session) {
+  return linkWith({ session, first_session: fromLink("first_session") ?? sessionFromLink() });
 }
 
 // Spelled as the reader does, so that session=02 and session=2 are one visit.
@@ -45,7 +51,7 @@ function askForId(display) {
 // The version's place in the plan, and how it was dealt.
 async function deal(participant) {
   const count = PLAN.versions.length;
-  const own = PLAN.versions.findIndex((version) => version.name === participant);
+  const own = PLAN.versions.findIndex((version) => version.name.toLowerCase() === participant.toLowerCase());
   if (own >= 0 || count === 1) return { version: Math.max(own, 0), dealtBy: "name" };
   const number = Number(fromLink("version"));
   if (Number.isSafeInteger(number) && number > 0) return { version: (number - 1) % count, dealtBy: "link" };

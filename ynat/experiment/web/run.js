@@ -92,9 +92,13 @@ class Run {
   }
 
   // A design without sessions is played whole at every visit.
-  get blocks() {
-    const own = this.version.blocks.filter(({ session }) => session === null || session === this.session);
+  blocksOf(visit) {
+    const own = this.version.blocks.filter(({ session }) => session === null || session === visit);
     return own.map(({ number, trials }) => PLAN.blocks[trials].map((trial) => ({ ...trial, block: number })));
+  }
+
+  get blocks() {
+    return this.blocksOf(this.session);
   }
 
   get total() {

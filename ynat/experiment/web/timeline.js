@@ -57,15 +57,24 @@ function comprehension(run) {
 }
 
 function questionnaires(run, jsPsych, when) {
-  const timeline = QUESTIONNAIRES[when]?.(jsPsych) ?? [];
+  let pages = 0;
   let first;
+  // A page is numbered by where it is written, so that one which is skipped does not shift the others.
+  const numbered = (node) => {
+    if (Array.isArray(node)) return node.map(numbered);
+    return node.timeline ? { ...node, timeline: numbered(node.timeline) } : { ...node, data: { ...node.data, ynatPage: `${when}_${++pages}` } };
+  };
+  const timeline = numbered(QUESTIONNAIRES[when]?.(jsPsych) ?? []);
+
   function keep() {
-    for (const [place, data] of jsPsych.data.get().values().slice(first).entries()) {
-      const page = data.name ?? `${when}_${place + 1}`;
-      const answers = data.response?.constructor === Object ? Object.entries(data.response) : [["", data.response]];
+    const { answers } = run.progress;
+    const unused = (name) => (name in answers ? unused(`${name}_again`) : name);
+    for (const { response, ynatPage, name: page = ynatPage } of jsPsych.data.get().values().slice(first)) {
       // jsPsych calls a question without a name Q0, Q1 and so on, on every page anew.
-      const column = (name) => (name === "" ? page : /^Q\d+$/.test(name) ? `${page}_${name}` : name);
-      for (const [name, value] of answers) if (value !== undefined) run.progress.answers[column(name)] = value;
+      const column = (name) => (/^Q\d+$/.test(name) ? `${page}_${name}` : name);
+      for (const [name, value] of Object.entries(response?.constructor === Object ? response : { [page]: response })) {
+        if (value !== undefined) answers[unused(column(name))] = value;
+      }
     }
   }
   return ifAny(timeline, step(() => (first = jsPsych.data.get().count() + 1)), ...timeline, step(keep));
@@ -105,7 +114,7 @@ function steps(run, jsPsych) {
   return [
     once(consent(run)),
     once(questionnaires(run, jsPsych, "before")),
-    page(TEXT.welcome),
+    page([...TEXT.welcome, TEXT.whose], () => ({ participant: run.participant, session: run.session })),
     ...PLAN.training.flatMap((trials, stage) => [
       page(TEXT.training[stage], undefined, () => (stage === 1 ? [legend()] : [])),
       ...trials.map((trial) => rehearse(trial, { ...(TRAINING_VIEWS[stage] ?? FULL_VIEW), responseMs: null, feedbackMs: TRAINING_FEEDBACK_MS })),
@@ -121,7 +130,7 @@ function steps(run, jsPsych) {
       ...block.map((trial) => playForPay(trial, trial === block.at(-1))),
     ]),
     once(questionnaires(run, jsPsych, "after")),
-    once(step((display) => deliver(display, run))),
+    once(step((display) => (run.isReplaced ? FOR_EVER : deliver(display, run)))),
     once(ifAny(TEXT.debriefing, withButtons(TEXT.debriefing, [TEXT.proceedByTouch]))),
   ].map((node, place) => node(place));
 }
