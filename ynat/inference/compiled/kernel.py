@@ -35,6 +35,7 @@ def kernel(data, rows, tables, chosen, boundary, slot, log_p):
             for lane in range(LANES):
                 table[row, lane] = tables[row, np.uint64(first + lane)]
         for trial in range(len(chosen)):
+            result = slot[trial]  # read within the loop that writes it, this would keep that from vectorising
             if boundary[trial]:
                 for option in range(SEQUENCES):
                     for lane in range(LANES):
@@ -120,7 +121,7 @@ def write(trial: Trial, places: Mapping[Node, str]) -> str:
     `slot` (trials). Each trial fills row `slot` of `log_p` (any × points). The points come in whole `LANES`.
     """
     writer = _Writer(places, list(trial.after))
-    writer.loop(_ONCE, [trial.log_p], ["log_p[slot[trial], np.uint64(first + lane)] = {0}"])
+    writer.loop(_ONCE, [trial.log_p], ["log_p[result, np.uint64(first + lane)] = {0}"])
     updates = [f"{kept} = {{{k}}}" for k, kept in enumerate(writer.memories.values())]
     writer.loop(_EVERY_SEQUENCE, list(trial.after.values()), updates)
     recall = []
