@@ -42,4 +42,16 @@ SATURATING = Model(
     {"habit": Memory(lambda habit, chosen, rate: habit + rate * (chosen - habit), start=1 / 36)},
 )
 
-LEARNERS = {model.name: model for model in (FADING, Q_LEARNING, SATURATING)}
+# A quick pull within each block and a slow one across blocks. Nothing in the engine was tuned to this one.
+TWO_PULLS = Model(
+    "Two pulls",
+    {"beta": BETA, "r0": R0, "quick_rate": Beta(4, 4), "stick": Normal(1, 2)}
+    | {"slow_rate": Beta(2, 30), "pull": Normal(2, 2), "lapse": LAPSE},
+    [proxy_value, lambda quick, stick: stick * quick, lambda slow, pull: pull * slow],
+    {
+        "quick": Memory(lambda quick, chosen, quick_rate: quick + quick_rate * (chosen - quick), per_block=True),
+        "slow": Memory(lambda slow, chosen, slow_rate: slow + slow_rate * (chosen - slow)),
+    },
+)
+
+LEARNERS = {model.name: model for model in (FADING, Q_LEARNING, SATURATING, TWO_PULLS)}

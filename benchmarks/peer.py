@@ -26,6 +26,7 @@ class Seen(NamedTuple):
     count: np.ndarray
     is_das: np.ndarray
     chosen: np.ndarray
+    tried: np.ndarray
 
 
 def evprm(seen: Seen) -> float:
@@ -77,6 +78,17 @@ def saturating(seen: Seen) -> tuple[Any, Any]:
     return value(seen) * pt.exp(pm.Normal("pull", 2, 2) * pt.sqrt(habit)), 0.0
 
 
+def two_pulls(seen: Seen) -> tuple[Any, Any]:
+    def within_block(chosen: Any, goes_on: Any, trace: Any, rate: Any) -> Any:
+        return goes_on * towards_the_choice(chosen, trace, rate)
+
+    goes_on = np.roll(seen.tried.any(axis=1), -1)  # the next trial is in the same block
+    quick = before_each_trial(within_block, 0.0, [seen.chosen, goes_on], [pm.Beta("quick_rate", 4, 4)])
+    slow = before_each_trial(towards_the_choice, 0.0, [seen.chosen], [pm.Beta("slow_rate", 2, 30)])
+    pulls = pm.Normal("stick", 1, 2) * quick + pm.Normal("pull", 2, 2) * slow
+    return value(seen) * pt.exp(pulls), pm.Beta("lapse", 1, 20)
+
+
 def learner(weights_and_lapse: Callable, seen: Seen) -> float:
     """Nothing is compiled while the clock runs."""
     with pm.Model() as model:
@@ -92,7 +104,7 @@ def learner(weights_and_lapse: Callable, seen: Seen) -> float:
     return time.perf_counter() - started
 
 
-LEARNERS = {"Fading": fading, "Q-learning": q_learning, "Saturating": saturating}
+LEARNERS = {"Fading": fading, "Q-learning": q_learning, "Saturating": saturating, "Two pulls": two_pulls}
 
 if __name__ == "__main__":
     name, arrays = sys.argv[1], np.load(sys.argv[2])

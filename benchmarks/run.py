@@ -30,7 +30,7 @@ HERE = Path(__file__).resolve().parent
 PAGE = HERE.parent / "book" / "speed.md"
 CLI = [sys.executable, "-c", "from ynat.cli import main; main()"]
 TABLES = ("fits", "learners", "books")
-TIMES_AS_FAST = {"Fading": 100, "Q-learning": 50, "Saturating": 50}
+TIMES_AS_FAST = {"Fading": 100, "Q-learning": 50, "Saturating": 50, "Two pulls": 50}
 PEER_PARTICIPANTS = (0, 10, 20, 30, 40, 50)
 
 
@@ -93,7 +93,7 @@ def peer_fit(folder: Path, python: str, model: str = "EVPRM") -> float:
     everyone, arrays = choices_of(ynat.read_trials("paper")), {}
     for place, participant in enumerate(PEER_PARTICIPANTS):
         seen = fixed_features(ynat.MODELS["EVPRM"], everyone[participant])
-        arrays |= {f"{name}{place}": seen[name] for name in ("reward", "known", "count", "is_das", "chosen")}
+        arrays |= {f"{name}{place}": seen[name] for name in ("reward", "known", "count", "is_das", "chosen", "tried")}
     np.savez(folder / "peer.npz", **arrays)
     command = [home / "bin" / "python", HERE / "peer.py", model, folder / "peer.npz"]
     return statistics.median(json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL))[1:])
@@ -125,6 +125,13 @@ def fits_and_commands(bench: Bench, exports: Path | None) -> float:
     real = "trials = ynat.read_trials('paper')"
     seconds = bench.call("`ynat.fit` of EVPRM on 70 participants", 70 / 300, real, "ynat.fit(trials)")
     bench.process("`ynat fit paper`, all four models", 1, [*CLI, "fit", "paper", "--out", "b"])
+    predictors = f"{real}; number = trials.participant.astype(int); trials = trials.assign(a=number % 2, b=number % 7)"
+    population = "ynat.fit_population(trials, 'EVPRM', 'a + b')"
+    bench.call("`ynat.fit_population`, 70 participants, two predictors, cold", 2, predictors, population, cache="new")
+    for people in (70, 700):
+        agents = f"trials = ynat.simulate('EVPRM', {people}, seed=12); number = trials.participant.factorize()[0]"
+        setup = f"{agents}; trials = trials.assign(a=number % 2, b=number % 7)"
+        bench.call(f"The same on {people} simulated agents", None, setup, population)
     others = [str(person) for person in PEER_PARTICIPANTS[1:]]
     first = f"{real}; ynat.fit(trials[:320], method='nuts')"
     further = f"ynat.fit(trials[trials.participant.isin({others})], method='nuts')"

@@ -51,8 +51,8 @@ def readable(value: float) -> str:
     >>> [readable(value) for value in (70702.95, 8.76296, 66.0, 6.9e-6)]
     ['70,702.9', '8.763', '66', '6.9e-06']
     """
-    if value == np.inf:
-        return "∞"
+    if np.isinf(value):
+        return "∞" if value > 0 else "−∞"
     if value and abs(value) < 0.001:
         return f"{value:.1e}"
     return number(value, 0 if value % 1 == 0 else 1 if abs(value) >= 100 else 3)
@@ -118,6 +118,8 @@ def html_table(table: pd.DataFrame) -> str:
     """In a box that scrolls sideways, and in which a user's $ is not taken for maths."""
     if table.index.nlevels == table.columns.nlevels == 1 and not table.columns.name:  # one row of headings will do
         table = table.rename_axis(index=None, columns=table.index.name)
+    if "CI95" in table:
+        table = table.assign(CI95=[f"[{', '.join(map(readable, np.ravel(pair)))}]" for pair in table["CI95"]])
     html = table.to_html(border=0, float_format=readable, na_rep="–", max_rows=MOST_ROWS)
     return f'<div class="ynat-table tex2jax_ignore mathjax_ignore">{html}</div>'
 

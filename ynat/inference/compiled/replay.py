@@ -14,7 +14,7 @@ from ynat.history import learned_memories
 from ynat.inference.compiled import kernel, operations
 from ynat.inference.compiled.tracing import Node, StandIn, Uncompilable, evaluate, node_of, record
 from ynat.inference.tables import distinct
-from ynat.model import Model, with_lapse
+from ynat.model import LAPSE, Model, with_lapse
 
 # A part of a model that no learning touches is worked out once for each distinct input, if it has this few.
 MOST_ROWS = 1000
@@ -30,15 +30,18 @@ def record_trial(model: Model, features: Mapping[str, np.ndarray]) -> kernel.Tri
     try:
         with np.errstate(all="ignore"):
             terms = [rule({name: copy(values[name]) for name in rule.needs}) for rule in model.rules]
-            log_p = with_lapse(_log_probability(terms, shape), values)
+            log_p = with_lapse(_log_probability(terms, shape, LAPSE in values), values)
             after = model.learn(names, values)
     except Exception as error:  # a user's function can refuse a stand-in in any way
         raise Uncompilable(str(error).partition("\n")[0]) from error
     return kernel.Trial(log_p.node, {name: node_of(after[name]) for name in names}, model.used_memories)
 
 
-def _log_probability(terms: list[Any], shape: tuple[int, ...]) -> Any:
-    """The choice rule, arranged to take few exponentials and logarithms. It is NaN where it can't be trusted."""
+def _log_probability(terms: list[Any], shape: tuple[int, ...], may_be_zero: bool) -> Any:
+    """The choice rule, arranged to take few exponentials and logarithms. It is NaN where it can't be trusted.
+
+    Under a lapse, a probability below 1e-300 `may_be_zero`. That saves a pass to find the largest exponent.
+    """
     parts = [part for term in terms for part in _summands(node_of(term))]
     logarithms = [part for part in parts if part.is_learned and part.function is np.log]
     rest = [StandIn(part) for part in parts if part not in logarithms]
@@ -47,14 +50,15 @@ def _log_probability(terms: list[Any], shape: tuple[int, ...]) -> Any:
     else:
         exponent: Any = reduce(add, sorted(rest, key=lambda part: part.node.is_learned))  # the others make one table
         exponent = exponent if exponent.node.by_sequence else exponent + np.zeros(shape)
-        exponents = [exponent - record(operations.largest, exponent, axis=0)]
+        shift = record(kernel.at_chosen, exponent) if may_be_zero else record(operations.largest, exponent, axis=0)
+        exponents = [exponent - shift]
 
     factors: list[Any] = [StandIn(part.arguments[0]) for part in logarithms]
     weight: Any = reduce(
         mul, [np.where(each > 0, each, np.nan) for each in factors] + [np.exp(each) for each in exponents]
     )
     normaliser = np.sum(weight if weight.node.by_sequence else weight * np.ones(shape), axis=0)
-    trusted = (normaliser > SMALLEST_NORMALISER) & (normaliser < np.inf)
+    trusted = (normaliser > SMALLEST_NORMALISER) & ((normaliser < np.inf) | may_be_zero)
     log_weight = reduce(add, [*map(StandIn, logarithms), *exponents])
     return record(kernel.at_chosen, log_weight) - np.log(np.where(trusted, normaliser, np.nan))
 
