@@ -34,6 +34,8 @@ def test_each_version_forces_another_path_and_has_the_same_blocks_in_its_own_ord
     assert orders.map(frozenset).nunique() == 1
     agents = ynat.simulate("EVPM", 37, design=ynat.read_design(causal))
     assert agents.groupby("participant").version.first().tolist()[-3:] == ["v35", "v01", "v02"]
+    bare = agents.drop(columns=["goal", "bonus", "grid", "default", "forced"])
+    pd.testing.assert_frame_equal(ynat.read_trials(bare, causal), ynat.read_trials(agents))
     drilled = agents[agents.forced.notna()]
     assert (drilled.sequence == drilled.forced).all()
     assert set(drilled.reward) == {task.FORCED_REWARD}

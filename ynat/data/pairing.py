@@ -16,7 +16,9 @@ def with_design(trials: pd.DataFrame, design: pd.DataFrame, problems: Problems) 
         raise YnatError("The design has sessions, and the data has none. Add a column session to the data.")
     design = design.astype({"block": float, "trial": float} | ({"session": "str"} if "session" in design else {}))
     trials = trials.assign(**{name: _renumbered(trials, design, name, problems) for name in ("block", "trial")})
-    planned = trials[place].merge(design, how="left").set_axis(trials.index)
+    was_dealt = "participant" in design and "version" in trials and trials["version"].isin(design["participant"]).all()
+    keys = trials.assign(participant=trials["version"]) if was_dealt else trials
+    planned = keys[place].merge(design, how="left").set_axis(trials.index)
     extent = " and ".join(
         f"{name}s {design[name].min():.0f} to {design[name].max():.0f}" for name in ("block", "trial")
     )
