@@ -264,3 +264,9 @@ def test_a_contrast_starts_from_the_level_that_comes_first(formula, name, expect
     else:
         weights = predictors.contrasts(name).round(9)
         assert {label: row[row != 0].to_dict() for label, row in weights.iterrows()} == expected
+
+
+def test_more_parameters_than_would_fit_in_memory_are_refused(monkeypatch):
+    monkeypatch.setattr("ynat.inference.population.predictors.MOST_VALUES", 23)
+    with pytest.raises(YnatError, match="24 individual parameters, above the limit"):
+        ynat.fit_population(visits(TWO, {"sight": np.ones((1, 3))}), TWO, by="block")

@@ -113,7 +113,7 @@ class Choices:
     @cached_property
     def completed(self) -> "Choices":
         """What a model is fitted to. A time-out tells it nothing."""
-        return self.take(np.flatnonzero(self.chosen != TIME_OUT))
+        return self.take(np.flatnonzero(self.chosen != TIME_OUT)) if TIME_OUT in self.chosen else self
 
     def of_level(self, name: str, level: Any, is_own: np.ndarray) -> "Choices":
         """One level's trials, with all earlier ones that are still remembered."""

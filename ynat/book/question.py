@@ -34,10 +34,10 @@ class Question:
         group = predictor_named(trials, settings.group) if settings.group else ""
         formula = _including(settings.formula, group, trials)
         has_visits = "session" in trials and trials.groupby("participant")["session"].nunique().max() > 1
-        by = level_column(formula or "1", trials, settings.by or None) or ("session" if has_visits else "")
+        by = level_column(formula, trials, settings.by or None) or ("session" if has_visits else "")
         by = by and str(required_column(trials, by).name)
         formula = formula if settings.formula else _including(formula, by, trials)
-        if not formula or not (names := names_of(formula)):
+        if not (names := names_of(formula)):
             if settings.outcome:
                 raise YnatError("An outcome needs something to be related to. Add -p group COLUMN or --formula.")
             return None
@@ -59,7 +59,7 @@ class Question:
 
 def _including(formula: str, column: str, trials: pd.DataFrame) -> str:
     """The formula with a term for the column. Numbered groups and visits are levels, not amounts."""
-    if not column or column.casefold() in map(str.casefold, names_of(formula or "1")):
+    if not column or column.casefold() in map(str.casefold, names_of(formula)):
         return formula
     values, term = required_column(trials, column), column if column.isidentifier() else f"`{column}`"
     is_numbered = pd.api.types.is_numeric_dtype(values) and not is_score(values)

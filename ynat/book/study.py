@@ -37,9 +37,7 @@ from ynat.simulation import is_simulated, simulate
 class Study:
     settings: Settings
     cache: Cache
-    everyone: (
-        pd.DataFrame
-    )  # the trial table before exclusions, with codes for IDs, and only those own columns that the run names
+    everyone: pd.DataFrame  # before exclusions, with codes for IDs, and only the own columns that the run names
     identities: pd.DataFrame  # by code: the real ID, and the user's columns that are constant within people
     models: dict[str, Model]  # those that this run compares, under its priors
     question: Question | None
@@ -72,7 +70,8 @@ class Study:
         identities = by_person.first().loc[:, by_person.nunique().max() <= 1].reset_index()
         identities.index = pd.Index(identities["participant"].map(codes), name="code")
         for model in models.values():  # a fault in a column is reported now, under the real IDs
-            divided(kept, model, settings.by or None, settings.restart or None)
+            if model.columns or settings.by or settings.restart:
+                divided(kept, model, settings.by or None, settings.restart or None)
         question = Question.of(settings, kept, models)
         named = _headings(trials, [*_inputs(models, settings), *(question.columns if question else ())])
         everyone = coded(trials[[name for name in trials if name in COLUMNS or name in named]], codes)
@@ -114,12 +113,8 @@ class Study:
         ids = self.identities["participant"].str.casefold().tolist() if self.hides_ids else []
 
         def shown(role: str, path: str) -> str:
-            name = Path(path).name
-            return (
-                f"your_{role}{'.py' if role == 'model' else ''}"
-                if any(each in name.casefold() for each in ids)
-                else name
-            )
+            name, stand_in = Path(path).name, "your_model.py" if role == "model" else f"your_{role}"
+            return stand_in if any(each in name.casefold() for each in ids) else name
 
         return self.settings.with_paths(shown)
 
@@ -221,7 +216,8 @@ class Study:
 
         Only the paper's models and the run's are cached: what any other computes can depend on any value at all.
         """
-        model = self.models.get(model) or self.settings.model(model) if isinstance(model, str) else model
+        if isinstance(model, str):
+            model = self.models.get(model) or self.settings.model(model)
         method, seed = method or self.settings.sampler, self.settings.seed
         compute = partial(fit, self.trials, model, method, by=by, restart=self.restart, seed=seed)
         description = self._recipes[model.name] if self.models.get(model.name) is model else recipe(model)

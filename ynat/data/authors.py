@@ -1,6 +1,7 @@
 """The authors' two formats: their cleaned table, and the raw exports of their lab.js task."""
 
 import re
+from collections import defaultdict
 
 import numpy as np
 import pandas as pd
@@ -70,29 +71,31 @@ def read_export(cells: Cells, participant: str) -> pd.DataFrame | None:
     duration = cells.rows(is_move).numbers("duration")
     trials["rt_ms"] = trial_of[is_feedback].map(duration.groupby(trial_of[is_move]).sum())
     if "response" in cells:
-        pressed = cells.rows(is_move).parsed("response", lambda text: _KEYS.get(text.casefold()))
-        in_order = (
-            cells.rows(is_move).parsed("senderid", lambda text: text.rpartition("_")[2].zfill(9)).sort_values().index
-        )
-        moves = _move_times(trial_of[in_order], pressed[in_order], duration[in_order])
-        trials = trials.join(moves.reindex(trial_of[is_feedback]).set_axis(trials.index))
+        moves = _move_times(cells.sheet.cells.loc[is_move, ["senderid", "response"]], duration)
+        trials = trials.join(moves.reindex(trial_of[is_feedback]).fillna({"illegal_moves": 0}).set_axis(trials.index))
     completed = feedback.rows(trials["sequence"].str.len() == task.LENGTH)
     totals = completed.parsed("points", _running_totals).dropna()
     trials["points"] = totals.map(lambda each: each[-1]).astype(float)
     return trials.assign(_totals=totals, _diff=completed.numbers("diff"))
 
 
-def _move_times(trial: pd.Series, pressed: pd.Series, duration: pd.Series) -> pd.DataFrame:
+def _move_times(rows: pd.DataFrame, duration: pd.Series) -> pd.DataFrame:
     """By trial: when each legal move was made, and how many were not. An export has a row for each key press."""
-    found: dict[str, dict[str, float]] = {name: {"illegal_moves": 0} for name in trial.unique()}
-    moves, is_press = dict.fromkeys(found, ""), pressed.notna()
-    times = duration.fillna(0).groupby(trial).cumsum()  # a few presses have none, and count 0 in rt_ms too
-    for name, move, time in zip(*(each[is_press].tolist() for each in (trial, pressed, times)), strict=True):
-        if (longer := moves[name] + move) in task.BEGINNINGS or longer in task.INDEX:
-            moves[name], found[name][MOVE_TIMES[len(longer) - 1]] = longer, time
-        else:
-            found[name]["illegal_moves"] += 1
-    return pd.DataFrame(list(found.values()), list(found), [*MOVE_TIMES, "illegal_moves"])
+    trials = defaultdict(list)
+    # A few presses have no duration, and count 0 in rt_ms too.
+    for sender, response, time in zip(*rows.to_numpy().T, duration.fillna(0).tolist(), strict=True):
+        if move := _KEYS.get(str(response).casefold()):
+            trial, _, place = sender.rsplit("_", 2)
+            trials[trial].append((int(place), move, time))
+    found = []
+    for presses in trials.values():
+        moves, clock, times = "", 0.0, []
+        for _, move, time in sorted(presses):
+            clock += time
+            if moves + move in task.BEGINNINGS or moves + move in task.INDEX:
+                moves, times = moves + move, [*times, clock]
+        found.append([*times, *[np.nan] * (task.LENGTH - len(times)), len(presses) - len(times)])
+    return pd.DataFrame(found, list(trials), [*MOVE_TIMES, "illegal_moves"])
 
 
 def check_exports(trials: pd.DataFrame, problems: Problems) -> pd.DataFrame:

@@ -45,7 +45,7 @@ def code_hash(presentation: bool = False) -> str:
     """A hash of the package and its libraries. How results are shown doesn't change them."""
     root, digest = Path(__file__).parents[1], hashlib.sha256(repr(versions()).encode())
     for path in sorted(path for path in root.rglob("*") if path.suffix in (".py", ".js", ".css")):
-        if presentation or path.relative_to(root).parts[0] not in ("book", "experiment", "cli.py", "sources"):
+        if presentation or path.relative_to(root).parts[0] not in ("book", "experiment", "cli", "sources"):
             digest.update(path.read_bytes())
     return digest.hexdigest()
 

@@ -49,16 +49,16 @@ def fit_population(
     if not (model := as_model(model)).priors:
         raise YnatError(f"{model.name} has no parameters that could differ between people.")
     cells, predictors = cells_and_predictors(read_trials(trials), model, formula, by, restart)
-    work = _Work(model, cells, Scales.of(model), seed, suits_threads(model, cells))
+    everyone = _Cells(model, cells, Scales.of(model), seed, suits_threads(model, cells))
     person = pd.factorize(pd.Series([each.owner["participant"] for each in cells]))[0]
     basis = predictors.basis * np.r_[MEAN_PRIOR_SD, np.ones(predictors.basis.shape[1] - 1)]
     chains = Chains(basis, person, len(model.priors), stream(seed, "population", model.name))
 
-    sites, draws, error = _approximated(work, chains)
+    sites, draws, error = _approximated(everyone, chains)
 
     thinning = 1
     while (checks := diagnose(_reported(draws, chains.has_levels)))[1] and thinning < MOST_THINNING:
-        more = chains.run(work.parts(sites), DRAWS, thinning)
+        more = chains.run(everyone.parts(sites), DRAWS, thinning)
         draws, thinning = Draws(*(np.hstack(pair)[:, ::2] for pair in zip(draws, more, strict=True))), 2 * thinning
     diagnostics, trouble = checks
     if not error < TOLERATED_ERROR:
@@ -67,7 +67,7 @@ def fit_population(
         message = f"The hierarchical fit of {model.name} did not converge: {'; '.join(trouble)}."
         warnings.warn(message, ConvergenceWarning, stacklevel=2)
 
-    centre, width = work.scales
+    centre, width = everyone.scales
     to_terms = np.linalg.lstsq(predictors.matrix.to_numpy(float), np.c_[np.ones(len(cells)), basis])[0]
     effects = to_terms[:, :1] * centre + to_terms[:, 1:] @ draws.effects * width
     members = pd.DataFrame([each.owner | {"trials": int(each.scored.sum())} for each in cells])
@@ -81,29 +81,29 @@ def fit_population(
     )
 
 
-def _approximated(work: "_Work", chains: Chains) -> tuple[list[Site], Draws, float]:
+def _approximated(everyone: "_Cells", chains: Chains) -> tuple[list[Site], Draws, float]:
     """Find the population with rough sites. Then double their draws until the error that they cause is small."""
-    references = [work.scales] * len(work.cells)
-    sites = first_sites = work.first_sites()
+    references = [everyone.scales] * len(everyone.cells)
+    sites = first_sites = everyone.first_sites()
     for _ in range(MOST_SCOUTING):
-        chains.run(work.parts(sites), WARM_UP)
-        draws = chains.run(work.parts(sites), WARM_UP)
-        before, references = np.array(references), work.references(chains.predictors, draws, first_sites)
+        chains.run(everyone.parts(sites), WARM_UP)
+        draws = chains.run(everyone.parts(sites), WARM_UP)
+        before, references = np.array(references), everyone.references(chains.predictors, draws, first_sites)
         centre, width = np.swapaxes(references, 0, 1)
         if (np.abs(centre - before[:, 0]) + width - before[:, 1] < SETTLED * width).mean(axis=0).min() > 0.9:
             break
-        sites = work.refined(sites, references, 0)
+        sites = everyone.refined(sites, references, 0)
     for doublings in range(1, MOST_DOUBLINGS + 1):
-        sites = work.refined(sites, work.references(chains.predictors, draws, first_sites), doublings)
-        chains.run(work.parts(sites), WARM_UP // 2)
-        draws = chains.run(work.parts(sites), DRAWS)
-        if (error := work.error(sites, draws, chains.has_levels)) < SMALL_ERROR:
+        sites = everyone.refined(sites, everyone.references(chains.predictors, draws, first_sites), doublings)
+        chains.run(everyone.parts(sites), WARM_UP // 2)
+        draws = chains.run(everyone.parts(sites), DRAWS)
+        if (error := everyone.error(sites, draws, chains.has_levels)) < SMALL_ERROR:
             break
     return sites, draws, error
 
 
 @dataclass(frozen=True)
-class _Work:
+class _Cells:
     """The steps that go through every cell. Sites are on the unbounded scales, and draws in units of `scales`."""
 
     model: Model

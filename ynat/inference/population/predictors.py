@@ -10,8 +10,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from formulaic import Formula, SimpleFormula
-from formulaic.errors import FormulaicError
 
 from ynat.choices import Choices
 from ynat.columns import levels_in, required_column
@@ -24,12 +22,15 @@ from ynat.inference.fit import divided
 from ynat.model import Model
 
 FEWEST_PEOPLE, MOST_LEVELS_UNASKED = 3, 12
+MOST_VALUES = 12_000  # of people's parameters, whose draws must fit in memory
 # A string, a name between backticks, or a bare one that is no function, module, attribute or keyword.
 _NAME = re.compile(r"""'[^']*'|"[^"]*"|`(?P<quoted>[^`]+)`|(?<![\w.])(?P<bare>[^\W\d]\w*)\b(?![(.]|=[^=])""")
 
 
 @contextmanager
 def _explaining(formula: str) -> Iterator[None]:
+    from formulaic.errors import FormulaicError
+
     try:
         yield
     except (FormulaicError, SyntaxError, ValueError) as error:
@@ -40,7 +41,9 @@ def _explaining(formula: str) -> Iterator[None]:
         ) from None
 
 
-def parsed(formula: str) -> SimpleFormula:
+def parsed(formula: str) -> Any:
+    from formulaic import Formula, SimpleFormula  # here, because most of a book's kernels never need it
+
     if "|" in formula:
         raise YnatError("Leave terms such as (1 | participant) out of the formula. Each person has a deviation anyway.")
     with _explaining(formula):
@@ -53,13 +56,8 @@ def parsed(formula: str) -> SimpleFormula:
 
 
 def names_of(formula: str) -> list[str]:
-    """The columns that a formula names, in its order."""
-    parsed(formula)  # for its faults. formulaic's own list of variables misses those inside scale() and center()
-    return _names_in(formula)
-
-
-def _names_in(code: str) -> list[str]:
-    names = (found["quoted"] or found["bare"] for found in _NAME.finditer(code))
+    """The columns that a formula names, in its order. formulaic's own list misses those inside scale()."""
+    names = (found["quoted"] or found["bare"] for found in _NAME.finditer(formula))
     return list(dict.fromkeys(name for name in names if name and name not in ("True", "False", "None")))
 
 
@@ -128,7 +126,7 @@ class Predictors:
         if is_score(column):
             levels = {"mean": column.mean(), f"one SD ({column.std():.3g}) more": column.mean() + column.std()}
         else:
-            coded = (state for term, (_, state) in spec.encoder_state.items() if _names_in(term) == [column.name])
+            coded = (state for term, (_, state) in spec.encoder_state.items() if names_of(term) == [column.name])
             order = next(
                 (state["categories"] for state in coded if "categories" in state), column.sort_values().unique()
             )
@@ -153,6 +151,7 @@ def cells_and_predictors(
     trials: pd.DataFrame, model: Model, formula: str, by: str | None, restart: str | None
 ) -> tuple[list[Choices], Predictors]:
     """The trials of each set of parameters that can be fitted. This finds every fault in a formula."""
+    parsed(formula)  # a fault in its grammar comes before one in its names
     columns = columns_of(formula, trials)
     cells = [each for each in divided(trials, model, level_column(formula, trials, by), restart) if each.scored.any()]
     rows = [each.rank[each.is_own] for each in cells]
@@ -165,6 +164,11 @@ def cells_and_predictors(
     cells = [each.completed for each, known in zip(cells, is_known, strict=True) if known]
     if (people := len({each.owner["participant"] for each in cells})) < FEWEST_PEOPLE:
         raise YnatError(f"A population needs {FEWEST_PEOPLE} or more people with choices and predictors, not {people}.")
+    if len(cells) * len(model.priors) > MOST_VALUES:
+        raise YnatError(
+            f"That makes {len(cells) * len(model.priors):,} individual parameters, above the limit of {MOST_VALUES:,}. "
+            "Fit by a column with fewer levels."
+        )
     return cells, Predictors(formula, values[is_known].reset_index(drop=True).apply(_with_levels))
 
 

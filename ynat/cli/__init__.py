@@ -6,62 +6,38 @@ import signal
 import sys
 import tempfile
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 import ynat
+from ynat.cli.console import progress, report, report_groups, tell, tell_of_kept
+from ynat.cli.options import (
+    FILE,
+    FOLDER,
+    Pairs,
+    column_mapping,
+    design_option,
+    exclusion_options,
+    extras_options,
+    fitting_options,
+    parameter_option,
+    reading_options,
+    restart_option,
+    seed_option,
+)
 from ynat.errors import ConvergenceWarning, DataWarning, YnatError, unknown
 from ynat.runtime.progress import tracker
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ynat.data.problems import Note
     from ynat.data.read import Reading
 
 # ynat spreads its own work over YNAT_WORKERS cores, so no library may start threads beside it.
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
-FOLDER, FILE = click.Path(file_okay=False, path_type=Path), click.Path(dir_okay=False, path_type=Path)
-Pairs = tuple[tuple[str, str], ...]
-
-seed_option = click.option(
-    "--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="The same seed gives the same numbers."
-)
-design_option = click.option("--design", help="'paper' or a design file.")
-restart_option = click.option("--restart", metavar="COLUMN", help="Start the memories afresh when this column changes.")
-parameter_option = click.option(
-    "-p", "--parameter", "parameters", nargs=2, multiple=True, metavar="NAME VALUE", help="Set a parameter."
-)
-
-
-def reading_options(command: Callable[..., None]) -> Callable[..., None]:
-    columns = click.option("--column", "columns", multiple=True, metavar="OURS=YOURS", help="Name one of your columns.")
-    accept = click.option("--accept", multiple=True, metavar="DOUBT", help="Read the data despite this doubt.")
-    covariates = click.option("--covariates", metavar="FILE", help="A table of participants, joined by their IDs.")
-    return design_option(columns(covariates(accept(command))))
-
-
-def fitting_options(command: Callable[..., None]) -> Callable[..., None]:
-    by = click.option("--by", metavar="COLUMN", help="Fit each level, such as session or half, within one history.")
-    formula = click.option("--formula", help="Also fit a hierarchical regression, such as 'group * session + age'.")
-    return by(restart_option(formula(command)))
-
-
-def extras_options(command: Callable[..., None]) -> Callable[..., None]:
-    draws = click.option("--draws", is_flag=True, help="Also save the posterior draws, as netCDF.")
-    trialwise = click.option("--trialwise", is_flag=True, help="Also save each model's predictions for each trial.")
-    return draws(trialwise(command))
-
-
-def exclusion_options(command: Callable[..., None]) -> Callable[..., None]:
-    share = click.option(
-        "--exclusion-threshold", default=0.9, help="Exclude those who use one sequence more than this."
-    )
-    least = click.option("--min-trials", type=click.IntRange(1), default=10, help="Exclude those who completed fewer.")
-    return share(least(command))
 
 
 @click.group(context_settings={"show_default": True})
@@ -94,7 +70,7 @@ def build(out: Path, models: tuple[str, ...], draws: bool, trialwise: bool, para
     from ynat.inference.extras import Extras
 
     options |= {name: ",".join(options[name]) for name in ("parts", "accept")}
-    options["columns"] = _mapping(options["columns"])
+    options["columns"] = column_mapping(options["columns"])
     values = dict(parameters) | {name: value for name, value in options.items() if value}
     if models:
         values["models"] = ",".join([values.get("models", ",".join(ynat.MODELS)), *models])
@@ -103,11 +79,11 @@ def build(out: Path, models: tuple[str, ...], draws: bool, trialwise: bool, para
     except Unreachable as error:
         if "data" in values:
             raise
-        _tell(f"{error}\nGoing on with a SIMULATED cohort. This book will give no verdict on the paper.")
+        tell(f"{error}\nGoing on with a SIMULATED cohort. This book will give no verdict on the paper.")
         study = load_study(settings_from(values | {"data": "simulated"}), out)
     ids = study.identities["participant"]
-    _report(study.everyone, study.excluded.replace({"participant": ids.to_dict()}), study.notes)
-    _tell_of_kept(build_book(study, out, Extras(draws, trialwise)))
+    report(study.everyone, study.excluded.replace({"participant": ids.to_dict()}), study.notes)
+    tell_of_kept(build_book(study, out, Extras(draws, trialwise)))
     click.echo(f"The {'book of simulated data' if study.is_simulated else 'book'} is at {out / 'html' / 'index.html'}")
     if study.hides_ids:
         click.echo(f"It shows codes in place of IDs. The key is {out / 'results' / 'key.csv'}")
@@ -167,7 +143,7 @@ def fit(
         raise YnatError("Every participant is excluded. Adjust --exclusion-threshold or --min-trials.")
     tables = {}
     if formula:
-        _report_groups(read.trials, trials, formula)
+        report_groups(read.trials, trials, formula)
         with warnings.catch_warnings():
             warnings.filterwarnings("default", "Left out", DataWarning)
             populations = [ynat.fit_population(trials, each, formula, by, restart, seed) for each in chosen.values()]
@@ -178,7 +154,7 @@ def fit(
         for name, table in tables.items():
             write_table(table, Path(scratch) / f"{name}.csv")
         write_extras(fits, extras, Path(scratch))
-        _tell_of_kept(destination.publish({name: Path(scratch) / name for name in names}))
+        tell_of_kept(destination.publish({name: Path(scratch) / name for name in names}))
     comparison = tables["comparison"].set_index("model").rename_axis(None)
     shown = comparison.drop(columns=["converged", "unconverged"] if comparison["converged"].all() else "converged")
     click.echo(shown.to_string(float_format="{:,.1f}".format, na_rep="-"))
@@ -232,7 +208,7 @@ def simulate(
             raise YnatError(f"Parameter {name} must be a number such as 0.5, not {text!r}.") from None
     plan = ynat.read_design(design) if design else None
     agents = ynat.simulate(rule, participants, parameters=fixed, design=plan, restart=restart, seed=seed)
-    _tell_of_kept(save_table(agents, out, is_simulation, [Path(design)] if design else []))
+    tell_of_kept(save_table(agents, out, is_simulation, [Path(design)] if design else []))
     click.echo(f"Wrote {participants:,} simulated participants to {out}")
 
 
@@ -256,7 +232,7 @@ def design(out: Path, seed: int, bonus: float, forced: int, own_order: bool, ver
     if forced or own_order:
         table = ynat.assign(table, forced, own_order, versions, seed)
         what = f"{versions} versions of {f'{forced} forced trials and ' if forced else ''}{what}"
-    _tell_of_kept(save_table(table, out, is_design))
+    tell_of_kept(save_table(table, out, is_design))
     click.echo(f"Wrote {what} to {out}")
 
 
@@ -271,12 +247,12 @@ def task(out: Path, design: str | None, jatos: Path | None) -> None:
 
     if jatos:
         destination_of(jatos).check([jatos.name])
-    _tell_of_kept(export(ynat.read_design(design) if design else ynat.generate_design(), out))
+    tell_of_kept(export(ynat.read_design(design) if design else ynat.generate_design(), out))
     which = "" if design else " It plays a generated design; --design paper gives the study's."
     click.echo(f"Open {out / 'index.html'} to try the experiment.{which}")
     click.echo(f"Before you recruit, word the consent, the debriefing and your contact address in {out / 'text.js'}")
     if jatos:
-        _tell_of_kept(write_archive(out, jatos))
+        tell_of_kept(write_archive(out, jatos))
         click.echo(f"Import {jatos} into JATOS. After an edit to the site, run this again.")
 
 
@@ -291,13 +267,6 @@ def clear_cache(out: Path | None) -> None:
         click.echo(f"Cleared {folder}" if Cache(folder).clear() else f"Nothing is cached in {folder}")
 
 
-def _mapping(columns: Iterable[str]) -> dict[str, str]:
-    for pair in columns:
-        if not all(pair.partition("=")):
-            raise YnatError(f"Write --column as OURS=YOURS, such as participant=Subject, not {pair!r}.")
-    return dict(pair.split("=", 1) for pair in columns)
-
-
 def _read(
     data: str,
     design: str | None,
@@ -310,63 +279,20 @@ def _read(
     """What was read, and the trials of those who are not excluded."""
     from ynat.data.read import read
 
-    reading = read(data, design, _mapping(columns), accept, covariates)
+    reading = read(data, design, column_mapping(columns), accept, covariates)
     trials, excluded = ynat.exclude(reading.trials, exclusion_threshold, min_trials)
-    _report(reading.trials, excluded, reading.notes)
+    report(reading.trials, excluded, reading.notes)
     return reading, trials
-
-
-def _report_groups(everyone: "pd.DataFrame", kept: "pd.DataFrame", formula: str) -> None:
-    from ynat.analysis.people import exclusions_by
-    from ynat.inference.population.predictors import names_of
-
-    for name in names_of(formula):
-        counts = exclusions_by(everyone, kept["participant"], name)
-        shares = [f"{level!r} {row.excluded} of {row.read}" for level, row in counts.iterrows()]
-        click.echo(f"Excluded by {name}: {', '.join(shares)}.")
-
-
-def _report(trials: "pd.DataFrame", excluded: "pd.DataFrame", notes: Iterable["Note"]) -> None:
-    for note in notes:
-        _tell(f"Note: {note.text}")
-    kind = "Simulated participants" if ynat.is_simulated(trials) else "Participants"
-    sessions = f"Sessions: {trials['session'].nunique()}. " if "session" in trials else ""
-    forced = f"Forced: {trials['forced'].count():,}. " if "forced" in trials else ""
-    click.echo(
-        f"{kind} read: {trials['participant'].nunique():,}. {sessions}Blocks: {trials['block'].nunique()}. "
-        f"Trials: {len(trials):,}. {forced}"
-        f"Time-outs: {(trials['sequence'].str.len() < 4).sum():,}. Excluded: {len(excluded)}."
-    )
-    for row in excluded.itertuples():
-        click.echo(f"  excluded {row.participant!r}: {row.reason}")
-
-
-def _tell(message: str) -> None:
-    click.echo(message, err=True)
-
-
-def _tell_of_kept(paths: Iterable[Path]) -> None:
-    for path in paths:
-        _tell(f"A file that may hold changes of yours was replaced. That version is now {path}")
-
-
-def _progress(results: Iterable[Any], total: int, label: str) -> Iterator[Any]:
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
-
-    columns = (*Progress.get_default_columns()[:2], MofNCompleteColumn(), TimeElapsedColumn())
-    with Progress(*columns, console=Console(stderr=True)) as bar:
-        yield from bar.track(results, total, description=f"{label:<21}")
 
 
 def main() -> None:
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))
     # Exiting in the ordinary way stops the worker processes, which would otherwise be left behind.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit("Stopped."))
-    tracker.set(_progress)
+    tracker.set(progress)
     warnings.simplefilter("always", ConvergenceWarning)
-    warnings.simplefilter("ignore", DataWarning)  # `_report` gives them once, where each fit would repeat them
-    warnings.showwarning = lambda message, *_, **__: _tell(f"Warning: {message}")
+    warnings.simplefilter("ignore", DataWarning)  # `report` gives them once, where each fit would repeat them
+    warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
     try:
         app(prog_name="ynat")
     except YnatError as error:
