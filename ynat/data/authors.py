@@ -89,7 +89,7 @@ def _move_times(rows: pd.DataFrame, duration: pd.Series) -> pd.DataFrame:
             trials[trial].append((int(place), move, time))
     found = []
     for presses in trials.values():
-        moves, clock, times = "", 0.0, []
+        moves, clock, times = "", 0.0, list[float]()
         for _, move, time in sorted(presses):
             clock += time
             if moves + move in task.BEGINNINGS or moves + move in task.INDEX:
