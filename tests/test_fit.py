@@ -156,7 +156,7 @@ def test_nuts_agrees_with_the_lattice_and_reports_its_diagnostics(trials, monkey
     assert set(nuts.summary.loo_method) == {"PSIS"}
     assert_close(nuts.summary.assign(log_evidence=exact.log_evidence), exact, mean=0.15, sd=0.1)
     assert nuts.to_arviz().sample_stats.diverging.shape == (4, 1000, 3)
-    monkeypatch.setattr("ynat.inference.nuts.MAX_R_HAT", 0.9)
+    monkeypatch.setattr("ynat.inference.diagnostics.MAX_R_HAT", 0.9)
     with pytest.warns(ConvergenceWarning, match="R-hat"):
         ynat.fit(trials[:40], method="nuts")
 

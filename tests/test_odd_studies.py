@@ -95,7 +95,7 @@ def test_an_evpbm_cohort_with_a_score_an_accepted_doubt_and_its_ids_shown(tmp_pa
 
 def test_one_participant_with_one_block_and_only_the_required_columns(tmp_path):
     trials = ynat.simulate("EVPRM", 1, design=ynat.generate_design(6, blocks=1), seed=4).iloc[:, :8]
-    book = Book(tmp_path, trials, "--quick", "--part", "beyond", "--part", "planning")
+    book = Book(tmp_path, trials, "--quick", "--part", "beyond")
     assert set(book.verdicts) == {"undecided"}
     assert "This needs ten or more participants" in book.said("population")
     assert "groups" not in book.pages

@@ -24,7 +24,7 @@ def preregistration(design: pd.DataFrame, people: float) -> str:
         "Hypothesis": "Having to repeat a path makes people choose it more often afterwards.",
         "Design": f"Each participant plays the Y-navigation task in one of {counted(len(versions), 'version')}, which "
         f"is dealt without regard to who they are. On {forced} trials they must follow a given path, which earns "
-        f"{task.FORCED_REWARD} points whichever it is. The versions use {counted(paths, 'different path')}. There are "
+        f"a reward of {task.FORCED_REWARD} whichever it is. The versions use {counted(paths, 'path')}. There are "
         f"{_span(map(len, free))} free trials, in {_span(len(set(running_blocks(each))) for each in free)} blocks, "
         f"{'whose order differs between versions' if len(orders) > 1 else 'which are the same for everyone'}.",
         "Outcome": "The share of a participant's completed free trials, after their first forced one, on which they "
