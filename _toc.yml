@@ -17,13 +17,11 @@ parts:
       - file: groups
   - caption: Beyond the paper
     chapters:
-      - file: new-model
       - file: robustness
-      - file: distinguishing
-      - file: population
-      - file: behaving
       - file: taste
+      - file: carry-over
       - file: refined
+      - file: answer
   - caption: Run a study
     chapters:
       - file: planning

@@ -13,8 +13,9 @@ from sites import exported
 
 import ynat
 from ynat import task
-from ynat.analysis.agents import agents_like, with_tastes
+from ynat.analysis.agents import agents_like
 from ynat.analysis.forced import Exposure, dropout, randomisation_test
+from ynat.analysis.tastes import with_tastes
 from ynat.errors import YnatError
 
 PEOPLE = pd.DataFrame({"beta": [2.0, 4, 6], "r0": [50.0, 60, 70], "h": 0.3})
@@ -42,7 +43,7 @@ def test_each_version_forces_another_path_and_has_the_same_blocks_in_its_own_ord
 
 
 def test_the_p_value_is_that_of_all_deals_worked_through_one_by_one(causal):
-    agents = agents_like(PEOPLE.assign(h=0.05), ynat.MODELS["EVPRM"], 6, causal, 0)
+    agents = agents_like(pd.concat([PEOPLE] * 2).assign(h=0.05), ynat.MODELS["EVPRM"], causal, 0)
     paths = agents.groupby("participant").forced.first().tolist()
     shares = [[(own.sequence[30:] == path).mean() for path in paths] for _, own in agents.groupby("participant")]
     excess = shares - np.mean(shares, axis=0) - np.mean(shares, axis=1, keepdims=True) + np.mean(shares)
@@ -56,14 +57,16 @@ def test_the_p_value_is_that_of_all_deals_worked_through_one_by_one(causal):
 
 @pytest.mark.parametrize("kind", ["Fixed taste", "Drifting taste"])
 def test_it_keeps_its_level_under_tastes(causal, kind):
-    pool = Exposure.of(agents_like(PEOPLE, with_tastes(110)[kind], 6000, causal, 1))
-    rng = np.random.default_rng(0)
+    rng, model = np.random.default_rng(0), with_tastes(110)[kind]
+    likings = {name: rng.normal(0, 1.5, (6000, 36)) for name in ("taste", "drift") if name in model.priors}
+    values = dict.fromkeys(model.priors, 0) | {"precision": 4, "novelty": -1} | likings
+    pool = Exposure.of(ynat.simulate(model, parameters=values, design=causal, seed=1))
     p = [randomisation_test(pool.of_people(each), rng, 199, False).p for each in np.arange(6000).reshape(-1, 15)]
     assert np.mean(np.array(p) <= 0.05) == pytest.approx(0.05, abs=0.025)
 
 
 def test_it_finds_a_habit_and_its_interval_covers(causal):
-    pool = Exposure.of(agents_like(PEOPLE, ynat.MODELS["EVPRM"], 3000, causal, 1))
+    pool = Exposure.of(agents_like(pd.concat([PEOPLE] * 1000), ynat.MODELS["EVPRM"], causal, 1))
     rng, truth = np.random.default_rng(0), pool.excess.mean() * 35 / 34
     found = pd.DataFrame(randomisation_test(pool.of_people(each), rng, 999) for each in np.arange(3000).reshape(-1, 30))
     assert (found.p < 0.05).mean() > 0.95

@@ -17,6 +17,7 @@ FLOOR = 1e-10
 H, BETA, R0, B_DAS = Beta(3, 3), Gamma(3, 1), Gamma(55, 0.75), Gamma(3, 0.1)
 # Ours, for checking what the paper's priors decide.
 WIDE_PRIORS = {"h": Beta(0.5, 1), "beta": Gamma(1, 0.2), "r0": Gamma(1, 0.02), "b_das": Gamma(1, 0.02)}
+LAPSE_PRIOR = Beta(1, 19)
 
 
 def proxy_value(known: Array, known_reward: Array, r0: Array, beta: Array) -> Array:

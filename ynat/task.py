@@ -1,6 +1,6 @@
 """The rules of the Y-navigation task: moves, sequences, points and rewards."""
 
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -37,6 +37,10 @@ def walk(moves: str) -> tuple[int, ...] | None:
 SEQUENCES = tuple(moves for moves in map("".join, product(MOVES, repeat=LENGTH)) if walk(moves))
 FIELDS = np.array([walk(moves) for moves in SEQUENCES])
 INDEX = {moves: index for index, moves in enumerate(SEQUENCES)}
+# How alike two sequences are: the share of their fields that both visit, and how many first moves they have in common.
+SHARED_FIELDS = (FIELDS[:, None, :, None] == FIELDS[:, None]).sum(axis=(2, 3)) / LENGTH
+SHARED_START = (FIELDS[:, None] == FIELDS).cumprod(axis=2).sum(axis=2)
+KEY_CHANGES = np.array([sum(one != other for one, other in pairwise(moves)) for moves in SEQUENCES])
 # The legal beginnings of a sequence, which are what a time-out leaves behind.
 BEGINNINGS = frozenset(
     moves for length in range(LENGTH) for moves in map("".join, product(MOVES, repeat=length))

@@ -41,9 +41,14 @@ class Exposure(NamedTuple):
         return Exposure(self.forced.iloc[places], self.used.iloc[places])
 
     @property
+    def of_choosers(self) -> "Exposure":
+        """Without those who made no free choice."""
+        return self.of_people(np.flatnonzero(self.used.notna().all(axis=1)))
+
+    @property
     def excess(self) -> pd.Series:
         """Each person's use of their own path, beyond what that path and that person would lead one to expect."""
-        forced, used = (each[self.used.notna().all(axis=1)] for each in self)
+        forced, used = self.of_choosers
         return (_centred(used.to_numpy(), forced.to_numpy()) * forced).sum(axis=1)
 
 
@@ -60,8 +65,7 @@ def randomisation_test(
     exposure: Exposure, rng: np.random.Generator, shuffles: int = SHUFFLES, interval: bool = True
 ) -> pd.Series:
     """The statistic is the t of `Exposure.excess`. The interval holds each effect that the test would not reject."""
-    forced, used = (each.to_numpy() for each in exposure)
-    forced, used = (each[~np.isnan(used[:, 0])] for each in (forced, used))
+    forced, used = (each.to_numpy() for each in exposure.of_choosers)
     paths, dealt = np.unique(forced, axis=0, return_inverse=True)
     if (count := len(forced)) < FEWEST_PEOPLE or len(paths) < 2:
         raise YnatError(

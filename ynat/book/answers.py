@@ -1,12 +1,12 @@
-"""The answer to a researcher's own question, in words."""
+"""Results in words: the answer to a researcher's own question, and what the checks found."""
 
 import pandas as pd
 
+from ynat.book.conclusions import CONCLUSIONS
 from ynat.book.question import Question
+from ynat.book.rules import ALPHA
 from ynat.book.words import LABELS, counted, listed, literal, number, p_is, readable
 from ynat.inference.population.result import Population
-
-ALPHA = 0.05
 
 
 def restated(question: Question | None) -> str:
@@ -86,6 +86,19 @@ def of_forcing(effect: pd.Series, reached: pd.DataFrame) -> str:
         f"Being forced to repeat a path {found} percentage points {evidence}. "
         f"Of {began} who began, {chose} went on to choose and {finished} finished.{caution}"
     )
+
+
+def of_set_ups(graded: pd.DataFrame) -> str:
+    """`graded` has a verdict for each conclusion and set-up. The first set-up is the one that others depart from."""
+    changes = [
+        f"\n- “{CONCLUSIONS[name].topic}”, from *{row.iloc[0]}* to "
+        + listed(f"*{verdict}* under “{label}”" for label, verdict in row[row != row.iloc[0]].items())
+        for name, row in graded.iterrows()
+        if row.nunique() > 1
+    ]
+    if not changes:
+        return "No verdict changes between the set-ups."
+    return f"Of these {len(graded)} verdicts, {counted(len(changes), 'changes', 'change')} with the set-up:\n{''.join(changes)}"
 
 
 def checks(population: Population, analysed: int) -> str:

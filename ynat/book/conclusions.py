@@ -1,12 +1,16 @@
 """The paper's conclusions, and the one place where numbers become verdicts on them."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 
+import numpy as np
 import pandas as pd
 
 from ynat import task
 from ynat.book import rules
+from ynat.book.causal_rules import CarriesOver, ForcingWorks
 from ynat.book.rules import CONTRADICTED, HOLDS, UNDECIDED, Change, Correlated, NoRise, Outcome, Rule, Spread
 from ynat.book.words import listed
 from ynat.models import MODELS
@@ -19,6 +23,7 @@ class Conclusion:
     parts: tuple[Rule, ...]
     fits: tuple[str, ...] = ()  # the models whose fits it rests on
     about_h: bool = False
+    suits_agents: bool = True  # they have no reaction times and never time out
 
     @property
     def wording(self) -> list[str]:
@@ -53,6 +58,17 @@ def _beats(better: str, worse: str) -> Change:
 
 _ALL, _EVPRM = tuple(MODELS), ("EVPRM",)
 CONCLUSIONS = {
+    "repetition_bias": Conclusion(
+        "choosing a path makes it likelier",
+        "Choosing a sequence makes it likelier later, whatever it paid.",
+        (ForcingWorks("Being forced to a path raises its later use"),),
+    ),
+    "not_strategy": Conclusion(
+        "no fixed preference explains the repeating",
+        "A fixed preference or strategy does not explain the repeating.",
+        (_beats("EVPRM", "EVPBM"), CarriesOver("Choices carry over between blocks, beyond fixed likings for any path")),
+        ("EVPRM", "EVPBM"),
+    ),
     "das_dominant": Conclusion(
         "the DAS is used most",
         "Nearly everyone uses the DAS most.",
@@ -71,6 +87,7 @@ CONCLUSIONS = {
             Change("RT falls between the halves", _halves("rt_ms"), sign=-1),
             Change("Time-outs fall between the halves", _halves("timeouts"), sign=-1),
         ),
+        suits_agents=False,
     ),
     "das_flat": Conclusion(
         "DAS use stays flat",
@@ -177,6 +194,7 @@ CONCLUSIONS = {
         ),
         _EVPRM,
         about_h=True,
+        suits_agents=False,
     ),
     "above_chance": Conclusion(
         "predictions beat chance",
@@ -196,9 +214,12 @@ CONCLUSIONS = {
         "The parameters can be recovered.",
         (rules.Recovered("Fitted values follow the true ones", ("true", "mean", "model", "parameter")),),
         _ALL,
+        suits_agents=False,
     ),
 }
+CENTRAL = ("repetition_bias", "not_strategy")  # the claims that the others are meant to support
 OF_AGENTS = "recoverable"  # the one conclusion that is judged on simulated agents, and not on participants
+ON_FITS = [name for name, conclusion in CONCLUSIONS.items() if conclusion.fits and name != OF_AGENTS]
 
 
 def judge(name: str, people: pd.DataFrame) -> Finding:
@@ -206,13 +227,26 @@ def judge(name: str, people: pd.DataFrame) -> Finding:
 
     `people` has the columns of `ynat.analysis.people`.
     """
-    conclusion = CONCLUSIONS[name]
-    outcomes = tuple(part.judge(people) for part in conclusion.parts)
-    verdicts = {outcome.verdict for outcome in outcomes}
-    verdict = rules.decided(verdicts == {HOLDS}, CONTRADICTED in verdicts)
-    uses = (*conclusion.fits, *(_ALL if conclusion.about_h else ()))
-    if failed := [model for model in _ALL if model in uses and people.get(f"unconverged_{model}", pd.Series()).any()]:
-        return Finding(UNDECIDED, outcomes, f"Some fits of {listed(failed)} did not converge, so nothing is decided.")
-    if verdict == HOLDS and conclusion.about_h and judge("evprm_best", people).verdict != HOLDS:
-        return Finding(UNDECIDED, outcomes, "But EVPRM is not shown to be the best model here.")
-    return Finding(verdict, outcomes)
+    return _judged([name], people)[name]
+
+
+def verdicts(names: Iterable[str], people: pd.DataFrame) -> dict[str, str]:
+    return {name: found.verdict for name, found in _judged(list(names), people).items()}
+
+
+def _judged(names: list[str], people: pd.DataFrame) -> dict[str, Finding]:
+    unconverged = [model for model in _ALL if np.any(people.get(f"unconverged_{model}", False))]
+
+    @cache
+    def finding(name: str) -> Finding:
+        conclusion = CONCLUSIONS[name]
+        outcomes = tuple(part.judge(people) for part in conclusion.parts)
+        found = {outcome.verdict for outcome in outcomes}
+        verdict = rules.decided(found == {HOLDS}, CONTRADICTED in found)
+        if failed := [model for model in unconverged if conclusion.about_h or model in conclusion.fits]:
+            return Finding(UNDECIDED, outcomes, f"Some fits of {listed(failed)} did not converge, so nothing is decided.")
+        if verdict == HOLDS and conclusion.about_h and finding("evprm_best").verdict != HOLDS:
+            return Finding(UNDECIDED, outcomes, "But EVPRM is not shown to be the best model here.")
+        return Finding(verdict, outcomes)
+
+    return {name: finding(name) for name in names}

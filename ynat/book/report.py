@@ -44,6 +44,17 @@ class Report:
             for complaint in complaints(fit, words.literal):
                 self.note(complaint)
 
+    def vouch_for_twins(self, *tables: pd.DataFrame) -> None:
+        twins = pd.concat(tables)
+        if failed := twins.filter(like="unconverged_").any(axis=1).sum():
+            self.note(f"For {failed:,} of {len(twins):,} simulated agents, a fit did not converge.")
+
+    def uses_only(self, some: Study) -> None:
+        """Say so if a chapter takes fewer participants than the study has."""
+        if len(some.participants) < len(self.study.participants):
+            count = f"{len(some.participants):,} of the {len(self.study.participants):,} participants"
+            self.note(f"This page uses {count}, taken at even steps through the list. `most_people` sets how many.")
+
     def keep(self, **kinds: dict[str, Any]) -> None:
         """Pass values on to the pages that sum up."""
         display(as_record(**kinds), raw=True)
@@ -97,10 +108,7 @@ class Report:
         return f"<table><thead><tr><td></td><th>The authors</th><th>{heading}</th></tr></thead>{''.join(rows)}</table>"
 
     def finding(self, name: str, agents: pd.DataFrame | None = None) -> Finding:
-        if agents is None:
-            found = judge(name, self.study.people if CONCLUSIONS[name].fits else self.study.behaviour)
-        else:
-            found = judge(name, agents)
+        found = judge(name, self._table_for(name) if agents is None else agents)
         if self.study.settings.data == "simulated":
             return replace(found, verdict=UNDECIDED, remark="A simulated stand-in says nothing about the paper.")
         if name == OF_AGENTS and not self.study.is_paper:
@@ -108,6 +116,14 @@ class Report:
                 found, verdict=UNDECIDED, remark="This is about the design, and no finding about these participants."
             )
         return found
+
+    def _table_for(self, name: str) -> pd.DataFrame:
+        """Only what the conclusion needs is computed."""
+        if name == "repetition_bias":
+            return self.study.exposures()
+        if name == "not_strategy":
+            return self.study.people.join(self.study.in_order)
+        return self.study.people if CONCLUSIONS[name].fits else self.study.behaviour
 
     def finding_record(self, name: str, agents: pd.DataFrame | None = None) -> dict[str, Any]:
         found = self.finding(name, agents)

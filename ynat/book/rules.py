@@ -15,7 +15,7 @@ from ynat.book.words import LABELS, number, readable, share, told
 
 ALPHA = 0.05
 HOLDS, CONTRADICTED, UNDECIDED = "holds", "contradicted", "undecided"
-_SIGNIFICANT = f"p < {share(ALPHA)}"
+SIGNIFICANT = f"p < {share(ALPHA)}"
 
 
 @dataclass(frozen=True)
@@ -42,15 +42,16 @@ class Rule(ABC):
         if not set(self.columns) <= set(people.columns):
             return Outcome(UNDECIDED, "not tested, because this run lacks the values that it needs")
         rows = self._among(people)
-        complete = rows[list(self.columns)].dropna()
-        if len(complete) < self.least:
-            have = f"only {len(complete)}" if len(complete) else "none"
+        values = [rows[name].to_numpy() for name in self.columns]
+        is_complete = ~np.any([pd.isna(each) for each in values], axis=0)
+        if (count := int(is_complete.sum())) < self.least:
+            have = f"only {count}" if count else "none"
             return Outcome(
                 UNDECIDED, f"not tested, because it needs {self.least} people with such values and has {have}"
             )
-        outcome = self._judge(*(complete[name].to_numpy() for name in self.columns))
-        count = f"n = {len(complete)}" + (f" of {len(rows)}" if len(complete) < len(rows) else "")
-        return replace(outcome, evidence=f"{outcome.evidence}, {count}")
+        outcome = self._judge(*(each[is_complete] for each in values))
+        size = f"n = {count}" + (f" of {len(rows)}" if count < len(rows) else "")
+        return replace(outcome, evidence=f"{outcome.evidence}, {size}")
 
     def _among(self, people: pd.DataFrame) -> pd.DataFrame:
         return people
@@ -75,7 +76,7 @@ class Change(Rule):
 
     def _criterion(self) -> str:
         return (
-            f"It holds if a {'one' if self.one_sided else 'two'}-sided paired t-test gives {_SIGNIFICANT}, and is "
+            f"It holds if a {'one' if self.one_sided else 'two'}-sided paired t-test gives {SIGNIFICANT}, and is "
             "contradicted if a two-sided one does so in the other direction."
         )
 
@@ -102,7 +103,7 @@ class NoRise(Change):
 
     def _criterion(self) -> str:
         return (
-            f"It is contradicted if a one-sided paired t-test finds a rise at {_SIGNIFICANT}. Otherwise it holds if "
+            f"It is contradicted if a one-sided paired t-test finds a rise at {SIGNIFICANT}. Otherwise it holds if "
             f"the rise is below {100 * self.margin:g} percentage points with {1 - ALPHA:.0%} confidence."
         )
 
@@ -123,7 +124,7 @@ class Correlated(Rule):
 
     def _criterion(self) -> str:
         return (
-            f"If Pearson's r differs from 0 at a two-sided {_SIGNIFICANT}, it holds with this sign and is "
+            f"If Pearson's r differs from 0 at a two-sided {SIGNIFICANT}, it holds with this sign and is "
             "contradicted with the other."
         )
 
@@ -142,7 +143,7 @@ class NearlyEveryone(Rule):
     def _criterion(self) -> str:
         return (
             f"It holds if this is true of at least {self.at_least:.0%}, and is contradicted if a one-sided binomial "
-            f"test puts the share below that at {_SIGNIFICANT}."
+            f"test puts the share below that at {SIGNIFICANT}."
         )
 
     def _judge(self, *values: np.ndarray) -> Outcome:
@@ -191,7 +192,7 @@ class HighestIn(Rule):
 
     def _criterion(self) -> str:
         return (
-            f"If a Kruskal-Wallis test between the best-fit groups gives {_SIGNIFICANT}, it holds when this group "
+            f"If a Kruskal-Wallis test between the best-fit groups gives {SIGNIFICANT}, it holds when this group "
             "has the highest median, and is contradicted when another has."
         )
 
@@ -208,7 +209,7 @@ class AlikeInGroups(Rule):
 
     def _criterion(self) -> str:
         return (
-            f"It is contradicted if a Kruskal-Wallis test between the best-fit groups gives {_SIGNIFICANT}, and "
+            f"It is contradicted if a Kruskal-Wallis test between the best-fit groups gives {SIGNIFICANT}, and "
             "holds otherwise."
         )
 

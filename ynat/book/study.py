@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 
 from ynat.analysis.behaviour import annotate
+from ynat.analysis.forced import Exposure
+from ynat.analysis.order import order_table
 from ynat.analysis.people import behaviour_table, fit_table
 from ynat.assignment import PLAYED
 from ynat.book.privacy import coded, codes_for
@@ -30,7 +32,7 @@ from ynat.model import Model
 from ynat.models import models_named, recipe
 from ynat.runtime.cache import Cache, cache_dir, fingerprint
 from ynat.runtime.files import sha256
-from ynat.simulation import is_simulated, simulate
+from ynat.simulation import is_simulated
 
 
 @dataclass(frozen=True)
@@ -164,6 +166,23 @@ class Study:
         return self.behaviour.join(fit_table(self.annotated(), self.fit("EVPRM"), map(self.fit, self.models)))
 
     @cached_property
+    def in_order(self) -> pd.DataFrame:
+        """Each participant's part in the test of block order."""
+        blocks = free_blocks(self.everyone)
+        key = "order", self._trials_key, blocks.tolist()
+        return self.cache.remember(key, lambda: order_table(self.trials, blocks=blocks))
+
+    def exposures(self, trials: pd.DataFrame | None = None) -> pd.DataFrame:
+        """Each person's rows of `Exposure`, as `forced` and `used`. Without forced trials there are no columns.
+
+        By default it has everyone who was read: to exclude people for their free choices would select on the outcome.
+        """
+        if is_free(trials := self.everyone if trials is None else trials).all():
+            return pd.DataFrame()
+        forced, used = Exposure.of(trials).of_choosers
+        return pd.DataFrame({"forced": list(forced.to_numpy()), "used": list(used.to_numpy())}, forced.index)
+
+    @cached_property
     def designs(self) -> list[tuple[pd.DataFrame, list[str]]]:
         """Each distinct design with those who played it. The longest, then the commonest, is first."""
         trials, people = self.trials, self.trials["participant"]
@@ -192,24 +211,6 @@ class Study:
         """The design of a study to come. By default it is this study's. Its sessions are joined into one."""
         design = read_design(self.settings.planned_design) if self.settings.planned_design else self.design
         return design.assign(block=running_blocks(design)).drop(columns="session", errors="ignore")
-
-    def twins(self, model: Model, parameters: pd.DataFrame, copies: int, seed: int) -> pd.DataFrame:
-        """Agents that play a participant's own design with that participant's `parameters`.
-
-        Column `twin_of` names the participant.
-        """
-        parts = []
-        for place, (design, people) in enumerate(self.designs):
-            if own := parameters.index.intersection(people).repeat(copies).tolist():
-                values = parameters.loc[own, list(model.priors)]
-                agents = simulate(
-                    model, len(own), parameters=values, design=design, restart=self.restart, seed=seed * 100_003 + place
-                )
-                agent = np.repeat(np.arange(len(own)), len(design))
-                names = pd.array([f"{index % copies}/{person}" for index, person in enumerate(own)], "str")
-                twin_of = pd.array(own, "str").take(agent)
-                parts.append(agents.assign(participant=names.take(agent), twin_of=twin_of))
-        return pd.concat(parts, ignore_index=True)
 
     def fit(self, model: Model | str, method: str | None = None, by: str | None = None) -> Fit:
         """`ynat.fit` of the participants, which chapters share. A model given by name takes this run's priors.

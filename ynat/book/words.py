@@ -114,8 +114,25 @@ def told(test: Test, one_sided: bool = False) -> str:
     return f"{test.symbol}({test.dof}) = {number(test.statistic)}, {p}, {size}"
 
 
+def give_or_take(value: float, error: float, digits: int) -> str:
+    """
+    >>> give_or_take(54.321, 0.44, 1), give_or_take(54.321, float("nan"), 0)
+    ('54.3 ± 0.4', '54')
+    """
+    return number(value, digits) + (f" ± {number(error, digits)}" if np.isfinite(error) else "")
+
+
+def _in_one_column(pairs: pd.DataFrame) -> list[str]:
+    """A `value` and its `se`, to the first digit of a usual error."""
+    usual = pairs["se"][pairs["se"] > 0].median()
+    digits = int(np.clip(-np.floor(np.log10(usual)), 0, 3)) if usual > 0 else 2
+    return [give_or_take(row.value, row.se, digits) for row in pairs.itertuples()]
+
+
 def html_table(table: pd.DataFrame) -> str:
     """In a box that scrolls sideways, and in which a user's $ is not taken for maths."""
+    if table.columns.nlevels == 2 and list(table.columns.unique(1)) == ["value", "se"]:
+        table = pd.DataFrame({name: _in_one_column(table[name]) for name in table.columns.unique(0)}, table.index)
     if table.index.nlevels == table.columns.nlevels == 1 and not table.columns.name:  # one row of headings will do
         table = table.rename_axis(index=None, columns=table.index.name)
     if "CI95" in table:

@@ -23,7 +23,7 @@ from ynat.runtime.files import replacing
 Result = TypeVar("Result")
 
 LIBRARIES = (
-    *("numpy", "scipy", "pandas", "numba", "pymc", "pytensor", "nutpie", "arviz", "pingouin"),
+    *("numpy", "scipy", "pandas", "numba", "pymc", "pytensor", "nutpie", "arviz", "pingouin", "scikit-learn"),
     *("matplotlib", "seaborn", "papermill", "jupyter-book"),
 )
 OWNER_ONLY = 0o700

@@ -1,0 +1,62 @@
+"""Players who have no tally, but a liking for each sequence. Each can be fitted to a person, and then play."""
+
+import numpy as np
+import pandas as pd
+from numpy import ndarray as Array
+
+from ynat.analysis.regression import Regressed, Regression
+from ynat.choices import OPTIONS, Choices, choices_of
+from ynat.model import Memory, Model
+from ynat.priors import Normal
+
+WEIGHT_SD, LIKING_SD = 10, 2
+BY_SEQUENCE = ("taste", "drift")  # these parameters have 36 values
+USUAL_REWARD = 80  # values are centred here, so that a change in precision is not one in the use of unknown paths
+
+
+def value(known: Array, known_reward: Array, precision: Array, novelty: Array) -> Array:
+    """As in EVPM, with 1 added to each reward. `novelty` does the work of R0."""
+    return np.where(known, precision * np.log((known_reward + 1) / USUAL_REWARD), novelty)
+
+
+def practice(known: Array, known_reward: Array, time: Array, more_precision: Array, more_novelty: Array) -> Array:
+    return time * value(known, known_reward, more_precision, more_novelty)
+
+
+def liking(taste: Array) -> Array:
+    return taste
+
+
+def drifting(time: Array, drift: Array) -> Array:
+    return time * drift
+
+
+def with_tastes(trials: int) -> dict[str, Model]:
+    """Three kinds, each of which adds to the last. Their `time` goes from -0.5 to 0.5 in so many `trials`."""
+    weight, likings = Normal(0, WEIGHT_SD), Normal(0, LIKING_SD)
+    clock = {"time": Memory(lambda time: time + 1 / trials, start=-0.5)}
+    fixed = {"precision": weight, "novelty": weight, "taste": likings}
+    practised = fixed | {"more_precision": weight, "more_novelty": weight}
+    kinds = [
+        Model("Fixed taste", fixed, [value, liking]),
+        Model("Taste and practice", practised, [value, liking, practice], clock),
+        Model("Drifting taste", practised | {"drift": likings}, [value, liking, practice, drifting], clock),
+    ]
+    return {model.name: model for model in kinds}
+
+
+def fit_person(model: Model, choices: Choices) -> tuple[dict[str, Array], Regressed]:
+    """The likeliest value of each parameter, and the regression that gave them."""
+    by_sequence = [name for name in BY_SEQUENCE if name in model.priors]
+    shared = [name for name in model.priors if name not in by_sequence]
+    regression = Regression.of(model, choices, by_sequence)
+    sd = np.repeat([WEIGHT_SD, LIKING_SD], [len(shared), len(by_sequence) * len(OPTIONS)])
+    found = regression.fit(np.zeros(len(sd)), sd)
+    values = [*found.weights[: len(shared)], *found.weights[len(shared) :].reshape(-1, len(OPTIONS))]
+    return dict(zip(shared + by_sequence, values, strict=True)), found
+
+
+def fit_weights(trials: pd.DataFrame, model: Model) -> pd.DataFrame:
+    """One row a participant. A cell of `taste` or `drift` holds an array."""
+    rows = [each.owner | fit_person(model, each)[0] for each in choices_of(trials) if each.scored.any()]
+    return pd.DataFrame(rows).set_index("participant")

@@ -1,0 +1,58 @@
+"""The rules for the paper's central claims, which are about causes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ynat.analysis.forced import FEWEST_PEOPLE, Exposure, randomisation_test
+from ynat.analysis.order import CONSTANTS, order_test
+from ynat.book.rules import ALPHA, HOLDS, SIGNIFICANT, UNDECIDED, Outcome, Rule, decided
+from ynat.book.words import listed, number, p_is, p_value
+
+
+@dataclass(frozen=True)
+class ForcingWorks(Rule):
+    """The columns hold each person's rows of `Exposure`."""
+
+    columns: tuple[str, ...] = ("forced", "used")
+    least: int = FEWEST_PEOPLE
+
+    def judge(self, people: pd.DataFrame) -> Outcome:
+        if not set(self.columns) <= set(people.columns):
+            return Outcome(UNDECIDED, "not tested, because people chose every path themselves")
+        return super().judge(people)
+
+    def _criterion(self) -> str:
+        return (
+            "Only forced trials can decide it, because tastes that change can mimic any pattern in free choices. If a "
+            f"two-sided randomisation test gives {SIGNIFICANT}, it holds when being forced to a path raises its later "
+            "use, and is contradicted when that lowers it."
+        )
+
+    def _judge(self, *values: np.ndarray) -> Outcome:
+        exposure = Exposure(*(pd.DataFrame(np.stack(list(each))) for each in values))
+        if len(exposure.forced.drop_duplicates()) < 2:
+            return Outcome(UNDECIDED, "not tested, because everyone was forced to the same path")
+        found = randomisation_test(exposure, np.random.default_rng(0))
+        effect, low, high = (number(100 * found[name], 1) for name in ("effect", "low", "high"))
+        evidence = f"its use changed by {effect} percentage points, 95% CI [{low}, {high}], {p_is(found['p'])}"
+        direction = found["effect"] if found["p"] < ALPHA else 0
+        return Outcome(decided(direction > 0, direction < 0), evidence)
+
+
+@dataclass(frozen=True)
+class CarriesOver(Rule):
+    columns: tuple[str, ...] = ("by_order",)
+    least: int = 10
+
+    def _criterion(self) -> str:
+        return (
+            f"It holds if the test of block order gives a one-sided {SIGNIFICANT} with each of the constants "
+            f"{listed(map(str, CONSTANTS))}, so that the verdict does not hang on our pick. Otherwise it is undecided."
+        )
+
+    def _judge(self, *values: np.ndarray) -> Outcome:
+        p = order_test(values[0])["p"]
+        evidence = f"the test of block order gives p-values of {listed(map(p_value, p))}"
+        return Outcome(HOLDS if p.max() < ALPHA else UNDECIDED, evidence)
