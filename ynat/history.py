@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ynat.choices import OPTIONS, Choices, Schedule
+from ynat.choices import NEW_BLOCK, OPTIONS, RESTART, Choices, Schedule
 from ynat.model import Model
 
 
@@ -38,9 +38,25 @@ def learned_memories(model: Model) -> list[str]:
 def fixed_features(model: Model, choices: Choices) -> dict[str, np.ndarray]:
     """Every trials × 36 array that the model uses and that no parameter changes."""
     features = choices.schedule.features() | {"chosen": choices.chosen[:, None] == OPTIONS}
-    names = [name for name in model.used_memories if name not in learned_memories(model)]
+    features |= _built_in_paths(model, features["chosen"], choices.schedule.boundary)
+    names = [name for name in model.used_memories if name not in {*features, *learned_memories(model)}]
     features |= {name: path[..., 0] for name, path in replay(model, names, choices, features, {}).items()}
     return model.derive(features)
+
+
+def _built_in_paths(model: Model, chosen: np.ndarray, boundary: np.ndarray) -> dict[str, np.ndarray]:
+    """What `replay` would give for the built-in memories. Its loop over the trials took a fifth of a fit's time."""
+    before = np.cumsum(chosen, axis=0, dtype=float) - chosen
+
+    def count_since(least: int) -> np.ndarray:
+        return before - before[np.maximum.accumulate(np.arange(len(boundary)) * (boundary >= least))]
+
+    paths = {
+        "count": lambda: count_since(RESTART),
+        "tried": lambda: 1.0 * (count_since(NEW_BLOCK) > 0),
+        "last": lambda: 1.0 * np.roll(chosen, 1, axis=0) * (boundary < RESTART)[:, None],
+    }
+    return {name: path() for name, path in paths.items() if name in model.used_memories}
 
 
 def replay(

@@ -26,8 +26,8 @@ def ceiling(everyone: Mapping[str, Choices], fold: pd.Series, trees: int = 150, 
     from sklearn.ensemble import HistGradientBoostingClassifier
 
     rng, scores, lessons = np.random.default_rng(seed), {}, {}
-    described = {person: describe(choices) for person, choices in everyone.items()}
-    for person, (features, chosen, kept_share) in described.items():
+    for person, choices in everyone.items():
+        features, chosen, kept_share = describe(choices)
         is_kept = chosen | (rng.random(chosen.shape) < kept_share)
         lessons[person] = features[is_kept], chosen[is_kept]
     learner = HistGradientBoostingClassifier(
@@ -44,7 +44,7 @@ def ceiling(everyone: Mapping[str, Choices], fold: pd.Series, trees: int = 150, 
         with threadpool_limits(workers()):
             learner.fit(*map(np.concatenate, zip(*taught, strict=True)))
             for person in fold.index[fold == held_out]:
-                features, chosen, kept_share = described[person]
+                features, chosen, kept_share = describe(everyone[person])  # everyone's at once would fill the memory
                 log_odds = learner.decision_function(features.reshape(chosen.size, -1)).reshape(chosen.shape)
                 log_p = special.log_expit(log_odds + np.log(kept_share))
                 scores[person] = special.log_softmax(log_p, axis=1)[chosen].sum()
@@ -62,7 +62,7 @@ def describe(choices: Choices) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return found[0][choices.scored], found[1][choices.scored], found[2][choices.scored]
 
 
-def _offers(choices: Choices) -> list[np.ndarray]:
+def _offers(choices: Choices) -> tuple[np.ndarray, ...]:
     """What is on the screen, whatever went before."""
     schedule, offer = choices.schedule, choices.schedule.features()
     reward, goal = offer["reward"], offer["goal"]

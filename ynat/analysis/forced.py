@@ -52,6 +52,14 @@ class Exposure(NamedTuple):
         return (_centred(used.to_numpy(), forced.to_numpy()) * forced).sum(axis=1)
 
 
+def exposure_table(trials: pd.DataFrame) -> pd.DataFrame:
+    """Each chooser's rows of `Exposure`, as arrays in `forced` and `used`. Without forced trials it has no columns."""
+    if is_free(trials).all():
+        return pd.DataFrame()
+    forced, used = Exposure.of(trials).of_choosers
+    return pd.DataFrame({"forced": list(forced.to_numpy()), "used": list(used.to_numpy())}, forced.index)
+
+
 def forced_effect(trials: pd.DataFrame, seed: int = 0) -> pd.Series:
     """The `effect` of forcing a path: by how much its share of the later free choices rises.
 
@@ -66,7 +74,8 @@ def randomisation_test(
 ) -> pd.Series:
     """The statistic is the t of `Exposure.excess`. The interval holds each effect that the test would not reject."""
     forced, used = (each.to_numpy() for each in exposure.of_choosers)
-    paths, dealt = np.unique(forced, axis=0, return_inverse=True)
+    dealt = pd.factorize(np.array([row.tobytes() for row in forced], object))[0]  # far quicker than np.unique of rows
+    paths = forced[np.unique(dealt, return_index=True)[1]]
     if (count := len(forced)) < FEWEST_PEOPLE or len(paths) < 2:
         raise YnatError(
             f"The test needs {FEWEST_PEOPLE} or more people who chose freely after being forced, not all to one path. "

@@ -13,14 +13,15 @@ from scipy import optimize
 from ynat.choices import OPTIONS, Choices
 from ynat.errors import YnatError
 from ynat.history import fixed_features, learned_memories
-from ynat.model import LAPSE, Model
+from ynat.model import Model
+from ynat.priors import Normal
 
-MOST_STEPS, PRIOR_ROUNDS = 200, 6
+MOST_STEPS, PRIOR_ROUNDS = 200, 50
 
 
 class Regressed(NamedTuple):
     weights: Array  # the posterior's mode
-    variances: Array
+    curvature: Array  # of the log posterior there, which is the inverse of its covariance
     expected: Array  # trials × 36: the choice probabilities at the mode
     log_evidence: float  # by Laplace's approximation
 
@@ -36,8 +37,10 @@ class Regression:
     @classmethod
     def of(cls, model: Model, choices: Choices, by_sequence: Sequence[str] = ()) -> "Regression":
         """A parameter's feature is what the model's terms add up to when it is 1 and the others are 0."""
-        not_linear = YnatError(f"{model.name} is not a weighted sum of features. Fit it with ynat.fit.")
-        if learned_memories(model) or LAPSE in model.priors:
+        not_linear = YnatError(
+            f"{model.name} is not a weighted sum of features under normal priors. Fit it with ynat.fit."
+        )
+        if learned_memories(model) or not all(isinstance(prior, Normal) for prior in model.priors.values()):
             raise not_linear
         seen = {name: values[choices.scored] for name, values in fixed_features(model, choices).items()}
         names = [*(name for name in model.priors if name not in by_sequence), *by_sequence]
@@ -53,7 +56,7 @@ class Regression:
         features, courses = np.split(each, [len(names) - len(by_sequence)])
         return cls(features, courses[..., 0], 1.0 * seen["chosen"])
 
-    def fit(self, mean: Array, sd: Array, start: Array | None = None) -> Regressed:
+    def fit(self, mean: Array, sd: Array) -> Regressed:
         """Under independent normal priors."""
 
         @lru_cache(maxsize=1)  # SciPy asks for the curvature separately
@@ -64,7 +67,7 @@ class Regression:
 
         found = optimize.minimize(
             lambda weights: at(*weights)[:2],
-            mean if start is None else start,
+            mean,
             method="trust-exact",
             jac=True,
             hess=lambda weights: at(*weights)[2],
@@ -74,7 +77,7 @@ class Regression:
             raise YnatError(f"A regression on someone's choices did not converge: {found.message}")
         depth, _, curvature, expected = at(*found.x)
         log_evidence = -depth - np.log(sd).sum() - np.linalg.slogdet(curvature)[1] / 2
-        return Regressed(found.x, np.diag(np.linalg.inv(curvature)), expected, log_evidence)
+        return Regressed(found.x, curvature, expected, log_evidence)
 
     def _log_p(self, weights: Array) -> Array:
         shared, own = np.split(weights, [len(self.features)])
@@ -97,22 +100,29 @@ def cross_validated(model: Model, everyone: Mapping[str, Choices], fold: pd.Seri
     """Each participant's weights and `log_evidence`, under priors that are learned from the other folds' people.
 
     The log evidence is the sum of predictions of each choice from that person's earlier ones. The model's own priors
-    play no part: learning starts from a standard normal, and matches the mean and spread of people's posteriors.
+    play no part.
     """
-    people = {person: Regression.of(model, choices) for person, choices in everyone.items()}
-    mean, sd, rows = np.zeros(len(model.priors)), np.ones(len(model.priors)), {}
-    alone = {person: each.fit(mean, sd) for person, each in people.items()}
+    people = {person: Regression.of(model, everyone[person]) for person in fold.index}
+    alone = {
+        person: each.fit(np.zeros(len(model.priors)), np.ones(len(model.priors))) for person, each in people.items()
+    }
+    rows = {}
     for held_out in fold.unique():
-        taught = {person: alone[person] for person in fold.index[fold != held_out]}
-        for _ in range(PRIOR_ROUNDS):
-            mean, sd = _pooled(list(taught.values()))
-            taught = {person: people[person].fit(mean, sd, last.weights) for person, last in taught.items()}
+        mean, sd = _learned_prior([alone[person] for person in fold.index[fold != held_out]])
         for person in fold.index[fold == held_out]:
-            found = people[person].fit(mean, sd, alone[person].weights)
+            found = people[person].fit(mean, sd)
             rows[person] = [*found.weights, found.log_evidence]
     return pd.DataFrame.from_dict(rows, "index", columns=[*model.priors, "log_evidence"]).loc[fold.index]
 
 
-def _pooled(people: list[Regressed]) -> tuple[Array, Array]:
-    weights, variances = np.array([each.weights for each in people]), [each.variances for each in people]
-    return weights.mean(axis=0), np.sqrt(weights.var(axis=0) + np.mean(variances, axis=0))
+def _learned_prior(people: Sequence[Regressed]) -> tuple[Array, Array]:
+    """By expectation maximisation, from fits under a standard normal. Each likelihood is taken to be normal."""
+    unit = np.eye(len(people[0].weights))
+    precision = np.array([each.curvature - unit for each in people])
+    pull = np.array([each.curvature @ each.weights for each in people])
+    mean, variance = np.zeros(len(unit)), np.ones(len(unit))
+    for _ in range(PRIOR_ROUNDS):
+        covariance = np.linalg.inv(precision + unit / variance)
+        weights = np.einsum("pij,pj->pi", covariance, pull + mean / variance)
+        mean, variance = weights.mean(axis=0), weights.var(axis=0) + np.diag(covariance.mean(axis=0))
+    return mean, np.sqrt(variance)

@@ -1,5 +1,7 @@
 """Players who have no tally, but a liking for each sequence. Each can be fitted to a person, and then play."""
 
+from dataclasses import astuple
+
 import numpy as np
 import pandas as pd
 from numpy import ndarray as Array
@@ -49,9 +51,9 @@ def fit_person(model: Model, choices: Choices) -> tuple[dict[str, Array], Regres
     """The likeliest value of each parameter, and the regression that gave them."""
     by_sequence = [name for name in BY_SEQUENCE if name in model.priors]
     shared = [name for name in model.priors if name not in by_sequence]
-    regression = Regression.of(model, choices, by_sequence)
-    sd = np.repeat([WEIGHT_SD, LIKING_SD], [len(shared), len(by_sequence) * len(OPTIONS)])
-    found = regression.fit(np.zeros(len(sd)), sd)
+    priors = [astuple(model.priors[name]) for name in shared + by_sequence]
+    mean, sd = np.repeat(priors, [1] * len(shared) + [len(OPTIONS)] * len(by_sequence), axis=0).T
+    found = Regression.of(model, choices, by_sequence).fit(1.0 * mean, 1.0 * sd)
     values = [*found.weights[: len(shared)], *found.weights[len(shared) :].reshape(-1, len(OPTIONS))]
     return dict(zip(shared + by_sequence, values, strict=True)), found
 

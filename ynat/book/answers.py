@@ -98,7 +98,8 @@ def of_set_ups(graded: pd.DataFrame) -> str:
     ]
     if not changes:
         return "No verdict changes between the set-ups."
-    return f"Of these {len(graded)} verdicts, {counted(len(changes), 'changes', 'change')} with the set-up:\n{''.join(changes)}"
+    count = counted(len(changes), "changes", "change")
+    return f"Of these {len(graded)} verdicts, {count} with the set-up:\n{''.join(changes)}"
 
 
 def checks(population: Population, analysed: int) -> str:

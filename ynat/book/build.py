@@ -1,6 +1,7 @@
 """`ynat build`: run the chapters, render the site, and publish both with the results."""
 
 import tempfile
+import time
 from dataclasses import replace
 from importlib import import_module
 from multiprocessing.pool import ThreadPool
@@ -23,7 +24,7 @@ from ynat.errors import YnatError
 from ynat.inference.extras import Extras
 from ynat.runtime.cache import OWNER_ONLY, Cache, cache_dir
 from ynat.runtime.parallel import workers
-from ynat.runtime.progress import tracker
+from ynat.runtime.progress import announcer, tracker
 from ynat.runtime.publish import WORKSHOP, Destination
 
 MOST_KERNELS = 4
@@ -61,11 +62,13 @@ def load_study(settings: Settings, out: Path) -> Study:
 
 
 def _execute(study: Study) -> dict[str, NotebookNode]:
-    kernels = min(workers(), MOST_KERNELS)
+    kernels, say = min(workers(), MOST_KERNELS), announcer.get()
 
     def run(document: Document) -> tuple[str, NotebookNode]:
         if document.part in (*study.settings.parts.split(","), ""):
-            return document.name, executed(document, study, cores=workers() // kernels)
+            started, notebook = time.perf_counter(), executed(document, study, cores=workers() // kernels)
+            say(f"Finished {document.path.name} in {time.perf_counter() - started:.0f} s: {document.title}")
+            return document.name, notebook
         text = f"# {document.title}\n\nThis build left the part out. `ynat build` without `--part` includes it."
         parameters = parameters_cell(document.notebook())
         parameters.metadata.tags.append("remove-cell")
@@ -79,7 +82,7 @@ def _execute(study: Study) -> dict[str, NotebookNode]:
     # Slow chapters start first, and those that read the others' results last.
     order = sorted(
         notebooks(bool(study.question)),
-        key=lambda each: (len(each.options.get("reads", ())), not each.options.get("slow")),
+        key=lambda each: (len(each.options.get("reads", ())), -each.options.get("seconds", 0)),
     )
     # The pool's threads only wait for kernels, and don't hold up an interrupted build.
     with ThreadPool(kernels) as pool:

@@ -244,7 +244,9 @@ def _judged(names: list[str], people: pd.DataFrame) -> dict[str, Finding]:
         found = {outcome.verdict for outcome in outcomes}
         verdict = rules.decided(found == {HOLDS}, CONTRADICTED in found)
         if failed := [model for model in unconverged if conclusion.about_h or model in conclusion.fits]:
-            return Finding(UNDECIDED, outcomes, f"Some fits of {listed(failed)} did not converge, so nothing is decided.")
+            return Finding(
+                UNDECIDED, outcomes, f"Some fits of {listed(failed)} did not converge, so nothing is decided."
+            )
         if verdict == HOLDS and conclusion.about_h and finding("evprm_best").verdict != HOLDS:
             return Finding(UNDECIDED, outcomes, "But EVPRM is not shown to be the best model here.")
         return Finding(verdict, outcomes)

@@ -38,7 +38,7 @@ class Document:
 
     @property
     def options(self) -> dict[str, Any]:
-        """`reads`: the parts that it sums up. `quick`: its parameters in a quick build. `slow`: start it early.
+        """`reads`: the parts that it sums up. `quick`: its parameters in a quick build. `seconds`: its rough cost.
         `only_if_asked`: a build has it only if the run has a question about groups, scores or visits.
         `own_data`: it makes its own, and takes only the run's seed.
         """

@@ -25,6 +25,8 @@ from ynat.runtime.parallel import workers
 INTERPRETATION = "authors-data"  # the tag of a paragraph that is written about the authors' data
 _INLINE = re.compile(r"\{eval\}`([^`]+)`")
 _LAST_CELL = "from ynat.book.chapter import report_modules; report_modules()"
+# Otherwise glibc hands each of a fit's short-lived arrays back to the system, which costs a tenth of the time.
+_KEEP_FREED_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(2**27), "MALLOC_MMAP_THRESHOLD_": str(2**24)}
 
 
 class ChapterError(YnatError):
@@ -106,7 +108,9 @@ def _run(document: Document, cells: list[NotebookNode], study: Study, cores: int
     import papermill
 
     logging.getLogger("papermill").setLevel(logging.ERROR)
-    environment = os.environ | {"YNAT_WORKERS": str(cores), CACHE_VARIABLE: str(study.cache.folder or "")}
+    environment = (
+        _KEEP_FREED_MEMORY | os.environ | {"YNAT_WORKERS": str(cores), CACHE_VARIABLE: str(study.cache.folder or "")}
+    )
     environment.pop("MPLBACKEND", None)  # so that the kernel draws into the notebook
     name = f"The chapter {document.title!r} ({document.path.name})"
     with tempfile.TemporaryDirectory() as folder:

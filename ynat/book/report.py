@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 from IPython.display import display
 
+from ynat.analysis.forced import exposure_table
 from ynat.book import words
 from ynat.book.claims import MATCH, Claim, grade, printed
 from ynat.book.conclusions import CONCLUSIONS, OF_AGENTS, Finding, judge
@@ -53,7 +54,7 @@ class Report:
         """Say so if a chapter takes fewer participants than the study has."""
         if len(some.participants) < len(self.study.participants):
             count = f"{len(some.participants):,} of the {len(self.study.participants):,} participants"
-            self.note(f"This page uses {count}, taken at even steps through the list. `most_people` sets how many.")
+            self.note(f"What follows uses {count}, taken at even steps through the list. `most_people` sets how many.")
 
     def keep(self, **kinds: dict[str, Any]) -> None:
         """Pass values on to the pages that sum up."""
@@ -120,7 +121,7 @@ class Report:
     def _table_for(self, name: str) -> pd.DataFrame:
         """Only what the conclusion needs is computed."""
         if name == "repetition_bias":
-            return self.study.exposures()
+            return exposure_table(self.study.everyone)  # to exclude anyone would select on the outcome
         if name == "not_strategy":
             return self.study.people.join(self.study.in_order)
         return self.study.people if CONCLUSIONS[name].fits else self.study.behaviour

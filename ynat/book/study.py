@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from ynat.analysis.behaviour import annotate
-from ynat.analysis.forced import Exposure
 from ynat.analysis.order import order_table
 from ynat.analysis.people import behaviour_table, fit_table
 from ynat.assignment import PLAYED
@@ -27,7 +26,7 @@ from ynat.data.sheet import MAX_BYTES
 from ynat.data.table import COLUMNS
 from ynat.design import DESIGN_COLUMNS
 from ynat.errors import ConvergenceWarning, DataWarning, YnatError
-from ynat.inference.fit import Fit, divided, fit
+from ynat.inference.fit import Fit, divided, fit_as_read
 from ynat.model import Model
 from ynat.models import models_named, recipe
 from ynat.runtime.cache import Cache, cache_dir, fingerprint
@@ -172,16 +171,6 @@ class Study:
         key = "order", self._trials_key, blocks.tolist()
         return self.cache.remember(key, lambda: order_table(self.trials, blocks=blocks))
 
-    def exposures(self, trials: pd.DataFrame | None = None) -> pd.DataFrame:
-        """Each person's rows of `Exposure`, as `forced` and `used`. Without forced trials there are no columns.
-
-        By default it has everyone who was read: to exclude people for their free choices would select on the outcome.
-        """
-        if is_free(trials := self.everyone if trials is None else trials).all():
-            return pd.DataFrame()
-        forced, used = Exposure.of(trials).of_choosers
-        return pd.DataFrame({"forced": list(forced.to_numpy()), "used": list(used.to_numpy())}, forced.index)
-
     @cached_property
     def designs(self) -> list[tuple[pd.DataFrame, list[str]]]:
         """Each distinct design with those who played it. The longest, then the commonest, is first."""
@@ -220,7 +209,7 @@ class Study:
         if isinstance(model, str):
             model = self.models.get(model) or self.settings.model(model)
         method, seed = method or self.settings.sampler, self.settings.seed
-        compute = partial(fit, self.trials, model, method, by=by, restart=self.restart, seed=seed)
+        compute = partial(fit_as_read, self.trials, model, method, by=by, restart=self.restart, seed=seed)
         description = self._recipes[model.name] if self.models.get(model.name) is model else recipe(model)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)  # pages read these from the result

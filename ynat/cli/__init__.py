@@ -29,7 +29,7 @@ from ynat.cli.options import (
     seed_option,
 )
 from ynat.errors import ConvergenceWarning, DataWarning, YnatError, unknown
-from ynat.runtime.progress import tracker
+from ynat.runtime.progress import announcer, tracker
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -121,6 +121,7 @@ def fit(
     from ynat.data.outputs import fit_results
     from ynat.data.read import input_files
     from ynat.inference.extras import Extras, write_extras
+    from ynat.inference.fit import fit_as_read
     from ynat.models import models_named
     from ynat.runtime.files import write_table
 
@@ -148,7 +149,7 @@ def fit(
             warnings.filterwarnings("default", "Left out", DataWarning)
             populations = [ynat.fit_population(trials, each, formula, by, restart, seed) for each in chosen.values()]
         tables = population_tables(populations)
-    fits = [ynat.fit(trials, model, method, by=by, restart=restart, seed=seed) for model in chosen.values()]
+    fits = [fit_as_read(trials, model, method, by=by, restart=restart, seed=seed) for model in chosen.values()]
     tables |= fit_tables(fits, trials, read.covariates)
     with tempfile.TemporaryDirectory() as scratch:
         for name, table in tables.items():
@@ -290,6 +291,7 @@ def main() -> None:
     # Exiting in the ordinary way stops the worker processes, which would otherwise be left behind.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit("Stopped."))
     tracker.set(progress)
+    announcer.set(tell)
     warnings.simplefilter("always", ConvergenceWarning)
     warnings.simplefilter("ignore", DataWarning)  # `report` gives them once, where each fit would repeat them
     warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")

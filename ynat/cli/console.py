@@ -1,5 +1,6 @@
 """What the commands print while they work."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -40,7 +41,7 @@ def report(trials: "pd.DataFrame", excluded: "pd.DataFrame", notes: Iterable["No
 
 
 def tell(message: str) -> None:
-    click.echo(message, err=True)
+    click.echo(message, sys.stderr)  # as it is now: a progress bar replaces it, to keep lines above itself
 
 
 def tell_of_kept(paths: Iterable[Path]) -> None:

@@ -172,14 +172,27 @@ def fit(
     >>> bool(fit(agents, "EVPM").means.beta.between(4, 6).all())
     True
     """
-    model = as_model(model)
+    return fit_as_read(read_trials(trials), as_model(model), method, by=by, restart=restart, seed=seed, loo=loo)
+
+
+def fit_as_read(
+    trials: pd.DataFrame,
+    model: Model,
+    method: str = "auto",
+    *,
+    by: str | None = None,
+    restart: str | None = None,
+    seed: int = 0,
+    loo: bool = True,
+) -> Fit:
+    """The same for a table that `read_trials` or `simulate` made, which needs no second check."""
     if method not in METHODS:
         raise unknown("method", method, METHODS)
     if method == "auto" or not model.priors:
         method = "lattice" if len(model.priors) <= MAX_PARAMETERS else "ensemble"
     if method == "lattice" and len(model.priors) > MAX_PARAMETERS:
         raise YnatError(f"The lattice takes up to {MAX_PARAMETERS} parameters. Use method='ensemble'.")
-    everyone = divided(read_trials(trials), model, by, restart)
+    everyone = divided(trials, model, by, restart)
     active, label = [each.completed for each in everyone if each.scored.any()], f"Fitting {model.name}"
     if method == "nuts" and active:  # the chains already use the cores
         from ynat.inference.nuts import compiled_for, fit_nuts

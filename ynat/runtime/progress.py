@@ -8,3 +8,5 @@ from typing import Any
 tracker: ContextVar[Callable[[Iterable[Any], int, str], Iterable[Any]]] = ContextVar(
     "tracker", default=lambda results, total, label: results
 )
+# It is told of each step that a person may be waiting for. A log gets these lines, where it would get no bar.
+announcer: ContextVar[Callable[[str], None]] = ContextVar("announcer", default=lambda message: None)

@@ -86,8 +86,8 @@ def _approximated(everyone: "_Cells", chains: Chains) -> tuple[list[Site], Draws
     references = [everyone.scales] * len(everyone.cells)
     sites = first_sites = everyone.first_sites()
     for _ in range(MOST_SCOUTING):
-        chains.run(everyone.parts(sites), WARM_UP)
-        draws = chains.run(everyone.parts(sites), WARM_UP)
+        chains.run(parts := everyone.parts(sites), WARM_UP)
+        draws = chains.run(parts, WARM_UP)
         before, references = np.array(references), everyone.references(chains.predictors, draws, first_sites)
         centre, width = np.swapaxes(references, 0, 1)
         if (np.abs(centre - before[:, 0]) + width - before[:, 1] < SETTLED * width).mean(axis=0).min() > 0.9:
@@ -95,8 +95,8 @@ def _approximated(everyone: "_Cells", chains: Chains) -> tuple[list[Site], Draws
         sites = everyone.refined(sites, references, 0)
     for doublings in range(1, MOST_DOUBLINGS + 1):
         sites = everyone.refined(sites, everyone.references(chains.predictors, draws, first_sites), doublings)
-        chains.run(everyone.parts(sites), WARM_UP // 2)
-        draws = chains.run(everyone.parts(sites), DRAWS)
+        chains.run(parts := everyone.parts(sites), WARM_UP // 2)
+        draws = chains.run(parts, DRAWS)
         if (error := everyone.error(sites, draws, chains.has_levels)) < SMALL_ERROR:
             break
     return sites, draws, error
