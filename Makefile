@@ -8,7 +8,7 @@ book: install
 	$(BIN)/ynat build $(ARGS)
 
 test: install
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 install: .venv/.installed
 

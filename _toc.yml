@@ -37,6 +37,7 @@ parts:
       - file: lesson-2
       - file: lesson-3
       - file: lesson-4
+      - file: lesson-5
       - file: glossary
   - caption: Manual
     chapters:

@@ -20,22 +20,23 @@ def absent(what, needed="YNAT_TESTS_NEED_DATA"):
     (pytest.fail if os.environ.get(needed) else pytest.skip)(f"{what} is not available")
 
 
+def pytest_collection_modifyitems(items):
+    """The quick tests report first. Then comes the paper's book, the longest job, so that no core waits at the end."""
+    items.sort(key=lambda item: 0 if not item.get_closest_marker("book") else 1 if "papers" in item.fixturenames else 2)
+
+
 @pytest.fixture(scope="session", autouse=True)
-def isolated(tmp_path_factory):
-    """Tests use a cache of their own, which starts with whatever this machine has downloaded."""
-    cache = Path(os.environ.get("YNAT_TESTS_CACHE") or tmp_path_factory.mktemp("cache"))
-    downloads = paper.cache_dir() / "paper"
-    if downloads.is_dir() and not (cache / "paper").exists():
-        shutil.copytree(downloads, cache / "paper", dirs_exist_ok=True)
+def environment():
+    """Tests share the user's cache of public results, so that they don't redo what `make book` did."""
     with pytest.MonkeyPatch.context() as patch:
         if "YNAT_DATA_DIR" not in os.environ and SHARED.is_dir():
             patch.setenv("YNAT_DATA_DIR", str(SHARED / "data" / "repbias"))
-        patch.setenv("YNAT_CACHE_DIR", str(cache))
+        patch.delenv("YNAT_REPOSITORY", raising=False)
         yield
 
 
 @pytest.fixture(scope="session")
-def real(isolated):
+def real(environment):
     try:
         return ynat.read_trials("paper")
     except paper.Unreachable:

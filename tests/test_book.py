@@ -69,22 +69,26 @@ def test_the_verdicts_rest_on_the_same_tests_as_the_chapters(papers):
         "h_slower": ["corr.h_rt.r", "corr.h_timeouts.r"],
     }.items():
         assert tests[finding] == pytest.approx(ours[claims].tolist())
-    assert papers.verdicts.value_counts().to_dict() == {"holds": 14, "contradicted": 2, "undecided": 1}
+    assert papers.verdicts.value_counts().to_dict() == {"holds": 15, "contradicted": 2, "undecided": 2}
     assert papers.table("fits").groupby("model").size().to_dict() == dict.fromkeys([*ynat.MODELS, "Refined"], 70)
-    assert "fails its checks" not in papers.said("population")
+    assert "fails its checks" not in papers.said("robustness")
+
+
+def test_the_log_names_each_chapter_as_it_ends(papers):
+    assert all(f"Finished {each.path.name} in " in papers.printed for each in notebooks(has_question=False))
 
 
 def test_a_manuscript_gets_every_figure_table_and_reference(papers):
     results = papers.out / "results"
-    for name in [*(f"figure-{k}" for k in range(1, 12)), "appendix-figure-1", "robustness-1"]:
+    for name in [*(f"figure-{k}" for k in range(1, 12)), "appendix-figure-1", "without-habit", "answer"]:
         assert (results / "figures" / f"{name}.pdf").read_bytes().startswith(b"%PDF")
         assert "<svg" in (results / "figures" / f"{name}.svg").read_text(encoding="utf-8")
     shown = sum(
         papers.html(each.name).count('src="_images/')
         for each in notebooks()
-        if each.part != "course" and each.name in papers.pages
+        if each.part not in ("course", "") and each.name in papers.pages
     )
-    assert len(list(results.glob("figures/*.svg"))) == shown
+    assert len([path for path in results.glob("figures/*.svg") if not path.stem.startswith("index")]) == shown
     reward = papers.table("tables/table-1", index_col=[0, 1]).reward["test"]
     test = papers.table("tests").query("part == 'Reward rises between the halves'").iloc[0]
     assert [reward.low, reward.high, reward.cohen_d] == pytest.approx([test.low, test.high, test["size"]], abs=1e-4)

@@ -1,4 +1,4 @@
-"""How the replication's chapters are written, checked without running them."""
+"""How the chapters of the first two parts are written, checked without running them."""
 
 import ast
 import subprocess
@@ -9,8 +9,8 @@ import pytest
 from ynat.book.documents import notebooks
 from ynat.book.execute import INTERPRETATION
 
-REPLICATION = [document for document in notebooks() if document.part == "replication"]
-each_chapter = pytest.mark.parametrize("chapter", REPLICATION, ids=lambda chapter: chapter.name)
+CHAPTERS = [document for document in notebooks() if document.part in ("replication", "beyond")]
+each_chapter = pytest.mark.parametrize("chapter", CHAPTERS, ids=lambda chapter: chapter.name)
 
 
 def visible_cells(chapter):

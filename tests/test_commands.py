@@ -94,6 +94,7 @@ LAYERS = [
     ["inference", "experiment"],
     ["analysis"],
     ["book"],
+    ["course"],
     ["cli", "__init__"],
 ]
 

@@ -14,6 +14,7 @@ pytestmark = [pytest.mark.book, pytest.mark.xdist_group("paper")]
 # How many such paragraphs each chapter has. A new one needs its assertions here.
 PARAGRAPHS = {"task": 1, "behaviour": 4, "models": 1, "fitting": 3, "comparison": 6}
 PARAGRAPHS |= {"individuals": 3, "predictions": 1, "recovery": 1, "scorecard": 2}
+PARAGRAPHS |= {"index": 1, "robustness": 4, "taste": 4, "carry-over": 4, "refined": 2, "answer": 2}
 
 
 @pytest.fixture

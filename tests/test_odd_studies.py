@@ -37,7 +37,8 @@ def test_an_evpm_cohort_on_an_odd_design_shows_no_repetition_bias_and_names_nobo
 
     assert book.verdicts["evprm_best"] == "contradicted"
     assert "holds" not in book.verdicts.filter(regex="^h_|evprm|subgroup|groups|r0|recoverable").tolist()
-    assert book.verdicts["bonus_raises_das"] == "undecided"
+    assert set(book.verdicts[["bonus_raises_das", "repetition_bias"]]) == {"undecided"}
+    assert book.verdicts["not_strategy"] != "holds"
     matched = book.table("trialwise").groupby(["participant", "model"]).p_choice.mean()
     fitted = book.table("fits").set_index(["participant", "model"]).match
     assert len(matched) == 4 * 15
@@ -84,6 +85,8 @@ def test_an_evpbm_cohort_with_a_score_an_accepted_doubt_and_its_ids_shown(tmp_pa
     assert "holds" not in book.verdicts.filter(regex="^h_|evprm|subgroup|groups|r0").tolist()
     assert "EVPBM has the lowest LOOIC" in book.said("index")
     assert "Under EVPBM, score is related to R₀" in book.said("groups")
+    assert book.table("findings").without_habit.isna().all()
+    assert "teacher" not in book.said("lesson-1")
     assert "habit_agents = 7" in book.notebook("models").cells[1].source
     assert "&lt;b&gt;x&lt;/b&gt;" in book.html("behaviour")
     assert {"007", "NA", "Müller", "'=1+1"} <= set(book.table("participants").participant)
@@ -97,7 +100,7 @@ def test_one_participant_with_one_block_and_only_the_required_columns(tmp_path):
     trials = ynat.simulate("EVPRM", 1, design=ynat.generate_design(6, blocks=1), seed=4).iloc[:, :8]
     book = Book(tmp_path, trials, "--quick", "--part", "beyond")
     assert set(book.verdicts) == {"undecided"}
-    assert "This needs ten or more participants" in book.said("population")
+    assert "This needs ten or more participants" in book.said("robustness")
     assert "groups" not in book.pages
 
 

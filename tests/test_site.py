@@ -67,6 +67,23 @@ def test_every_page_works_offline(papers, browser, width, scheme):
     assert faults == []
 
 
+def test_the_front_page_answers_on_one_laptop_screen_without_acronyms(papers, page):
+    page.set_viewport_size({"width": 1366, "height": 700})
+    page.goto((papers.out / "html" / "index.html").as_uri())
+    expect(page.locator(".ynat-next")).to_be_in_viewport(ratio=1)
+    assert not re.search(r"\b[A-Z]{3,}", papers.said("index").partition("Read the book")[0])
+
+
+def test_a_lessons_tables_fit_a_phone_and_its_header_gives_no_solutions_away(papers, page):
+    for name in (name for name in papers.pages if name.startswith("lesson-")):
+        page.goto((papers.out / "html" / f"{name}.html").as_uri())
+        widths = page.evaluate(
+            "[...document.querySelectorAll('table.dataframe')].map((t) => t.scrollWidth - t.clientWidth)"
+        )
+        assert widths and max(widths) <= 1, name
+        assert "SOLUTION" not in (papers.out / "html" / "_sources" / f"{name}.ipynb").read_text(encoding="utf-8")
+
+
 def test_the_explorer_follows_its_sliders(papers, page):
     page.goto((papers.out / "html" / "models.html").as_uri())
     rewards = []

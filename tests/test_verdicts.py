@@ -12,9 +12,9 @@ from ynat.analysis.behaviour import annotate
 from ynat.analysis.people import behaviour_table, fit_table
 from ynat.book import rules
 from ynat.book.claims import Claim, grade
-from ynat.book.conclusions import CONCLUSIONS, OF_AGENTS, judge
+from ynat.book.conclusions import CENTRAL, CONCLUSIONS, OF_AGENTS, judge
 
-ABOUT_PEOPLE = [name for name in CONCLUSIONS if name != OF_AGENTS]
+ABOUT_PEOPLE = [name for name in CONCLUSIONS if name not in (*CENTRAL, OF_AGENTS)]
 NOISE = np.tile([-0.01, 0.0, 0.01], 12)
 STEPS = np.arange(36.0)
 

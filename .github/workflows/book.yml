@@ -20,9 +20,15 @@ jobs:
             3.13
             3.11
       - run: bash .ci/run
+        env:
+          YNAT_REPOSITORY: ${{ github.repository }}
       - uses: actions/upload-pages-artifact@v3
         with:
           path: _build/html
+      - uses: actions/upload-artifact@v4
+        with:
+          name: course
+          path: _build/html/course
 
   publish:
     if: github.ref == 'refs/heads/main'
@@ -38,3 +44,21 @@ jobs:
     steps:
       - id: pages
         uses: actions/deploy-pages@v4
+
+  # Colab and Binder open notebooks from a repository, so the students' copies get a branch of their own.
+  course:
+    if: github.ref == 'refs/heads/main'
+    needs: build
+    runs-on: ubuntu-latest
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/checkout@v4
+      - run: git switch --orphan published-course
+      - uses: actions/download-artifact@v4
+        with:
+          name: course
+      - run: |
+          git add --all
+          git -c user.name=ynat -c user.email=ynat@example.org commit --message "The students' notebooks"
+          git push --force origin published-course

@@ -12,15 +12,15 @@ import pandas as pd
 from numpy import ndarray as Array
 from numpy.typing import ArrayLike
 
-from ynat.analysis.tastes import WEIGHT_SD, fit_person, with_tastes
+from ynat.analysis.tastes import fit_person, with_tastes
 from ynat.choices import OPTIONS, Choices, choices_of
 from ynat.columns import free_blocks
 from ynat.model import Model
-from ynat.priors import Normal
 from ynat.runtime.parallel import parallel_map, stream
 
 CONSTANTS = (1, 3, 10)  # a tally counts as log(constant + tally), as it does in EVPRM with h = 1 / constant
 ORDERS = 2000
+TIE = 1e-6
 
 
 class Leftovers(NamedTuple):
@@ -30,13 +30,6 @@ class Leftovers(NamedTuple):
     counts: Array
     unexplained: Array  # the counts, less those expected
     stay: float  # the log of how much more weight a sequence has if it was the last choice
-
-
-def without_tally(trials: int) -> Model:
-    """Fixed likings, reward, practice, and a pull to the last choice."""
-    model = with_tastes(trials)["Taste and practice"]
-    priors, terms = {**model.priors, "stay": Normal(0, WEIGHT_SD)}, [*model.terms, lambda last, stay: stay * last]
-    return Model("Without a tally", priors, terms, model.memories)
 
 
 def leftovers(model: Model, choices: Choices) -> Leftovers:
@@ -65,7 +58,7 @@ def order_table(trials: pd.DataFrame, orders: int = ORDERS, blocks: ArrayLike | 
     blocks = np.asarray(free_blocks(trials) if blocks is None else blocks)
     ranks = np.vstack([np.arange(len(blocks)), stream(0, "orders").random((orders - 1, len(blocks)))])
     everyone = [choices for choices in choices_of(trials) if choices.scored.any()]
-    model = without_tally(max(len(choices.chosen) for choices in everyone))
+    model = with_tastes(max(len(choices.chosen) for choices in everyone))["Sticky taste"]
 
     def row(choices: Choices) -> dict:
         left = leftovers(model, choices)
@@ -79,5 +72,14 @@ def order_test(people: ArrayLike) -> pd.DataFrame:
     """From a group's `by_order`, for each constant: how far the true order lies above the shuffles' mean, and its p."""
     total = np.sum(list(np.asarray(people)), axis=0)
     true, shuffled = total[:, 0], total[:, 1:]
-    found = {"carry_over": true - shuffled.mean(axis=1), "p": (total >= true[:, None] - 1e-9).mean(axis=1)}
+    found = {"carry_over": true - shuffled.mean(axis=1), "p": (total >= true[:, None] - TIE).mean(axis=1)}
     return pd.DataFrame(found, pd.Index(CONSTANTS, name="constant"))
+
+
+def overall_p(people: ArrayLike) -> float:
+    """One p-value for all the constants: each order counts by the one with which it stands out most."""
+    total = np.sum(list(np.asarray(people)), axis=0)
+    highest = ((total - total.mean(axis=1, keepdims=True)) / np.maximum(total.std(axis=1, keepdims=True), TIE)).max(
+        axis=0
+    )
+    return float(np.mean(highest >= highest[0] - TIE))

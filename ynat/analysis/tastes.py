@@ -7,7 +7,7 @@ import pandas as pd
 from numpy import ndarray as Array
 
 from ynat.analysis.regression import Regressed, Regression
-from ynat.choices import OPTIONS, Choices, choices_of
+from ynat.choices import OPTIONS, Choices, trials_of
 from ynat.model import Memory, Model
 from ynat.priors import Normal
 
@@ -33,8 +33,12 @@ def drifting(time: Array, drift: Array) -> Array:
     return time * drift
 
 
+def sticky(last: Array, stay: Array) -> Array:
+    return stay * last
+
+
 def with_tastes(trials: int) -> dict[str, Model]:
-    """Three kinds, each of which adds to the last. Their `time` goes from -0.5 to 0.5 in so many `trials`."""
+    """The last two kinds each add to the second. Their `time` goes from -0.5 to 0.5 in so many `trials`."""
     weight, likings = Normal(0, WEIGHT_SD), Normal(0, LIKING_SD)
     clock = {"time": Memory(lambda time: time + 1 / trials, start=-0.5)}
     fixed = {"precision": weight, "novelty": weight, "taste": likings}
@@ -43,6 +47,7 @@ def with_tastes(trials: int) -> dict[str, Model]:
         Model("Fixed taste", fixed, [value, liking]),
         Model("Taste and practice", practised, [value, liking, practice], clock),
         Model("Drifting taste", practised | {"drift": likings}, [value, liking, practice, drifting], clock),
+        Model("Sticky taste", practised | {"stay": weight}, [value, liking, practice, sticky], clock),
     ]
     return {model.name: model for model in kinds}
 
@@ -58,7 +63,8 @@ def fit_person(model: Model, choices: Choices) -> tuple[dict[str, Array], Regres
     return dict(zip(shared + by_sequence, values, strict=True)), found
 
 
-def fit_weights(trials: pd.DataFrame, model: Model) -> pd.DataFrame:
+def fit_weights(trials: pd.DataFrame, model: Model, restart: str | None = None) -> pd.DataFrame:
     """One row a participant. A cell of `taste` or `drift` holds an array."""
-    rows = [each.owner | fit_person(model, each)[0] for each in choices_of(trials) if each.scored.any()]
+    everyone = (each.completed for each in trials_of(trials, model.columns, restart=restart) if each.scored.any())
+    rows = [each.owner | fit_person(model, each)[0] for each in everyone]
     return pd.DataFrame(rows).set_index("participant")

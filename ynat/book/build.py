@@ -11,7 +11,8 @@ import nbformat
 from filelock import FileLock, Timeout
 from nbformat import NotebookNode
 
-from ynat.book import results, site
+from ynat.book import lessons, results, site
+from ynat.book.address import Address
 from ynat.book.documents import Document, documents, notebooks
 from ynat.book.execute import executed
 from ynat.book.parameters import parameters_cell
@@ -32,6 +33,7 @@ MOST_KERNELS = 4
 
 def build(study: Study, out: Path, extras: Extras) -> list[Path]:
     """Write `out`/html, notebooks and results. Until all is ready, the last good ones stay as they are."""
+    Address.of_this_build()  # so that a fault is reported before the work
     inputs = input_files(study.settings.data, study.settings.design, study.settings.covariates).values()
     destination = Destination(out, ("html/*", "notebooks/*", "results/*"), inputs)
     names = [f"results/{name}.csv" for name in results.NAMES] + [f"notebooks/{each.name}.ipynb" for each in notebooks()]
@@ -47,6 +49,7 @@ def build(study: Study, out: Path, extras: Extras) -> list[Path]:
             results.write_results(done, study, ready / "results", extras)
             _write_downloads(done, study.settings, ready / "notebooks")
             _write_downloads(done, study.public_settings, ready / "html" / "_sources")
+            _write_for_students(ready / "html")
             steps = (site.render(done, study, workshop) for _ in range(1))
             (html,) = tracker.get()(steps, 1, "Rendering the site")
             return destination.publish(_files(html, "html/") | _files(ready, ""))
@@ -93,6 +96,15 @@ def _write_downloads(done: dict[str, NotebookNode], settings: Settings, folder: 
     folder.mkdir(parents=True)
     for name, notebook in done.items():
         nbformat.write(as_download(documents()[name], notebook, settings), folder / f"{name}.ipynb")
+
+
+def _write_for_students(html: Path) -> None:
+    course = [document for document in notebooks() if document.part == "course"]
+    for lesson in course:  # so that the button in a page's header gives no solutions away
+        nbformat.write(lessons.student_copy(lesson), html / "_sources" / f"{lesson.name}.ipynb")
+    for name, text in lessons.for_the_cloud(course).items():
+        (html / "course").mkdir(exist_ok=True)
+        (html / "course" / name).write_text(text, "utf-8")
 
 
 def _files(folder: Path, prefix: str) -> dict[str, Path]:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ynat.analysis.forced import FEWEST_PEOPLE, Exposure, randomisation_test
-from ynat.analysis.order import CONSTANTS, order_test
+from ynat.analysis.order import CONSTANTS, order_test, overall_p
 from ynat.book.rules import ALPHA, HOLDS, SIGNIFICANT, UNDECIDED, Outcome, Rule, decided
 from ynat.book.words import listed, number, p_is, p_value
 
@@ -48,11 +48,11 @@ class CarriesOver(Rule):
 
     def _criterion(self) -> str:
         return (
-            f"It holds if the test of block order gives a one-sided {SIGNIFICANT} with each of the constants "
-            f"{listed(map(str, CONSTANTS))}, so that the verdict does not hang on our pick. Otherwise it is undecided."
+            f"It holds if the test of block order gives a one-sided {SIGNIFICANT}, allowing for its three constants, "
+            f"{listed(map(str, CONSTANTS))}. Otherwise it is undecided."
         )
 
     def _judge(self, *values: np.ndarray) -> Outcome:
-        p = order_test(values[0])["p"]
-        evidence = f"the test of block order gives p-values of {listed(map(p_value, p))}"
-        return Outcome(HOLDS if p.max() < ALPHA else UNDECIDED, evidence)
+        p, each = overall_p(values[0]), listed(map(p_value, order_test(values[0])["p"]))
+        evidence = f"the test of block order gives {p_is(p)} (for each constant alone, {each})"
+        return Outcome(HOLDS if p < ALPHA else UNDECIDED, evidence)

@@ -1,5 +1,6 @@
 """The computed parts of the front page."""
 
+import numpy as np
 from IPython.display import HTML, display
 from matplotlib.figure import Figure
 
@@ -26,9 +27,11 @@ class FrontPage(Report):
     def show_task(self) -> None:
         schedule = Schedule.of(self.study.free_design)
         offer = schedule.features()
-        trial = int(offer["reward"][offer["is_das"]].argmin())  # where the best path is not the grey one
+        best = offer["reward"].argmax(axis=1)
+        # A best path that is not the grey one, and is easy to follow.
+        trial = int(np.lexsort([-offer["reward"].max(axis=1), task.KEY_CHANGES[best], best == schedule.das_index])[0])
         figure = Figure(figsize=(1.9, 2.05))
-        draw_board(axis := figure.subplots(), schedule, trial, task.SEQUENCES[offer["reward"][trial].argmax()])
+        draw_board(axis := figure.subplots(), schedule, trial, task.SEQUENCES[best[trial]])
         axis.set_title(f"Target: {schedule.goal[trial]}".replace("-", "−"), loc="center")
         style.show(figure, "A 5 by 5 grid of numbered circles, with arrows for a path of four steps from the centre.")
 

@@ -77,7 +77,7 @@ class Scorecard(Report):
         if self.study.is_replication:
             grades = self.claims["verdict"].value_counts()
             told = listed(f"{grades[name]} {text}" for name, text in _GRADES.items() if name in grades)
-            sentences.append(f"Of its {grades.sum()} numbers, {told}.")
+            sentences.append(f"Of the paper's {grades.sum()} numbers, {told}.")
         if self.study.settings.data == "simulated":
             overview = box("summary", "No conclusion of the paper is judged on this simulated stand-in.", "")
         else:
@@ -101,8 +101,8 @@ class Scorecard(Report):
         return self.findings[name]["verdict"] == HOLDS and self._without_habit.get(name, {}).get("value", 0) >= OFTEN
 
     def _about_habit(self, name: str) -> str:
-        if not (found := self._without_habit.get(name)) or not found["value"]:
-            return "<p><b>Without a habit</b> it held in no simulated cohort.</p>" if found else ""
+        if not (found := self._without_habit.get(name)) or self.findings[name]["verdict"] != HOLDS:
+            return ""
         share = give_or_take(100 * found["value"], max(100 * found["se"], 1), 0)
         upshot = " So it is no evidence of a habit." if self._is_no_evidence(name) else ""
         return (

@@ -10,6 +10,7 @@ import yaml
 from nbformat import NotebookNode
 
 from ynat.book import citations, lessons
+from ynat.book.address import Address
 from ynat.book.documents import ROOT, documents, read_yaml
 from ynat.book.study import Study
 from ynat.book.versions import as_page
@@ -36,7 +37,7 @@ def render(notebooks: dict[str, NotebookNode], study: Study, workshop: Path) -> 
 
 
 def _sources(notebooks: dict[str, NotebookNode], study: Study) -> dict[str, bytes]:
-    config = read_yaml("_config.yml")
+    config, address = read_yaml("_config.yml"), Address.of_this_build()
     config["html"]["announcement"] = " ".join(notices(study))
     pages = {name: each for name, each in documents().items() if name in notebooks or not each.is_notebook}
     contents = read_yaml("_toc.yml")
@@ -47,10 +48,16 @@ def _sources(notebooks: dict[str, NotebookNode], study: Study) -> dict[str, byte
     files |= {f"_static/{path.name}": path.read_bytes() for path in (ROOT / "book" / "_static").iterdir()}
     for name, document in pages.items():
         if name not in notebooks:
-            files[f"{name}.md"] = document.text.encode()
+            files[f"{name}.md"] = document.text.replace(
+                "git+URL", address.requirement if address else "git+URL"
+            ).encode()
             continue
         page = as_page(document, notebooks[name], study.public_settings)
-        versions = lessons.versions(document, page) if document.part == "course" else {f"{name}.ipynb": page}
+        versions = (
+            lessons.versions(document, page, study.public_settings)
+            if document.part == "course"
+            else {f"{name}.ipynb": page}
+        )
         files |= {path: json.dumps(notebook, indent=1).encode() for path, notebook in versions.items()}
     return files
 

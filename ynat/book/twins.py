@@ -25,7 +25,8 @@ def fitted_as(study: Study, kind: str) -> tuple[Model, pd.DataFrame]:
         found = study.fit(_OF_THE_PAPER[kind], "auto")
         return found.model, found.means
     model = with_tastes(len(study.design))[kind]
-    return model, study.cache.remember(("tastes", study.cache_key, kind), lambda: fit_weights(study.trials, model))
+    key = "tastes", study.cache_key, kind
+    return model, study.cache.remember(key, lambda: fit_weights(study.trials, model, study.restart))
 
 
 def twin_trials(study: Study, kind: str, copies: int) -> pd.DataFrame:

@@ -6,6 +6,7 @@ import nbformat
 from nbformat import NotebookNode
 
 from ynat.book import citations, sections
+from ynat.book.address import Address
 from ynat.book.documents import Document
 from ynat.book.execute import INTERPRETATION
 from ynat.book.parameters import knobs_of, own_parameters, parameters_cell, parameters_of, with_parameters
@@ -23,9 +24,9 @@ _PLAIN = {
     r"\{(?:term|ref)\}`([^`<]+?)(?: <[^>]+>)?`": r"\1",
     r"\{eq\}`([\w-]+)`": r"(\1)",
     r"\$\$ \(([\w-]+)\)$": r"\\tag{\1}$$",
-    r"\[([^]]+)\]\([\w-]+\.md[^)]*\)": r"\1",
     r"^:::+.*\n?|^:[\w-]+: .*\n": "",
 }
+_LINK = re.compile(r"\[([^]]+)\]\(([\w-]+)\.(?:md|ipynb)[^)]*\)")  # to another page
 
 
 def as_page(document: Document, executed: NotebookNode, settings: Settings) -> NotebookNode:
@@ -69,10 +70,10 @@ def as_download(document: Document, executed: NotebookNode, settings: Settings) 
             cell.source = f"{_AS_BUILT}\n\n{cell.source}"
     for cell in cells:
         if cell.cell_type == "markdown":
-            cell.source = _plain(cell.source)
+            cell.source = plain(cell.source)
         for output in cell.get("outputs", ()):
             if "text/markdown" in output.get("data", ()):
-                output.data["text/markdown"] = citations.spelled_out(output.data["text/markdown"])
+                output.data["text/markdown"] = plain(output.data["text/markdown"])
     notebook.cells = cells
     return notebook
 
@@ -107,9 +108,12 @@ def _quick_changes(document: Document, settings: Settings) -> str:
     )
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
+    """Markdown that needs nothing but Jupyter. A link to another page leads to the published site, or nowhere."""
     for pattern, replacement in _PLAIN.items():
         text = re.sub(pattern, replacement, text, flags=re.M)
+    address = Address.of_this_build()
+    text = _LINK.sub(lambda link: f"[{link[1]}]({address.page(link[2])})" if address else link[1], text)
     return citations.spelled_out(text)
 
 

@@ -1,7 +1,8 @@
 """Numbers, lists and users' text as they appear in sentences."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -129,6 +130,15 @@ def _in_one_column(pairs: pd.DataFrame) -> list[str]:
     return [give_or_take(row.value, row.se, digits) for row in pairs.itertuples()]
 
 
+def _format_for(column: pd.Series) -> Callable[[float], str] | None:
+    """A column that was rounded to one or two places gets no zeros after them."""
+    if not pd.api.types.is_float_dtype(column) or np.isinf(column).any():
+        return None
+    known = column.dropna()
+    digits = next((digits for digits in (0, 1, 2) if known.equals(known.round(digits))), 0)
+    return partial(number, digits=digits) if digits else None
+
+
 def html_table(table: pd.DataFrame) -> str:
     """In a box that scrolls sideways, and in which a user's $ is not taken for maths."""
     if table.columns.nlevels == 2 and list(table.columns.unique(1)) == ["value", "se"]:
@@ -137,7 +147,8 @@ def html_table(table: pd.DataFrame) -> str:
         table = table.rename_axis(index=None, columns=table.index.name)
     if "CI95" in table:
         table = table.assign(CI95=[f"[{', '.join(map(readable, np.ravel(pair)))}]" for pair in table["CI95"]])
-    html = table.to_html(border=0, float_format=readable, na_rep="–", max_rows=MOST_ROWS)
+    formats = [_format_for(table.iloc[:, place]) for place in range(table.shape[1])]
+    html = table.to_html(border=0, formatters=formats, float_format=readable, na_rep="–", max_rows=MOST_ROWS)
     return f'<div class="ynat-table tex2jax_ignore mathjax_ignore">{html}</div>'
 
 

@@ -1,14 +1,15 @@
 """The one parallel map. It runs on whatever joblib backend is active, Dask included."""
 
 import os
+import sys
 import zlib
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import TypeVar
 
 import joblib
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from ynat.errors import YnatError
 from ynat.runtime.progress import tracker
@@ -31,7 +32,7 @@ def parallel_map(
     on_cluster = "dask" in type(joblib.parallel.get_active_backend()[0]).__module__
     jobs = -1 if on_cluster else max(1, min(workers(), len(items)))
     run = joblib.Parallel(jobs, prefer="threads" if threads else "processes", return_as="generator")
-    task = function if threads else partial(_on_one_core, function)
+    task = function if threads or jobs == 1 else partial(_on_one_core, function)
     # One BLAS thread each: more only compete, and they would change the order of sums.
     with threadpool_limits(1):
         return list(tracker.get()(run(map(joblib.delayed(task), items)), len(items), label))
@@ -39,8 +40,14 @@ def parallel_map(
 
 def _on_one_core(function: Callable[[Item], Result], item: Item) -> Result:
     """A worker process does not inherit the caller's limit."""
-    with threadpool_limits(1):
+    with _thread_pools(len(sys.modules)).limit(limits=1):
         return function(item)
+
+
+@cache
+def _thread_pools(modules: int) -> ThreadpoolController:
+    """Finding them takes as long as a small fit, and only an import can bring a new one."""
+    return ThreadpoolController()
 
 
 def stream(seed: int, *labels: object) -> np.random.Generator:

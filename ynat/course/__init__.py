@@ -1,0 +1,1 @@
+"""The checks of the lessons' exercises. Each module is one lesson, and each function one exercise."""
