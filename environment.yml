@@ -5,7 +5,7 @@ dependencies:
   - python=3.12
   - arviz>=0.23,<1
   - pymc>=5.28,<6
-  - numba>=0.65
+  - numba>=0.60
   - pandas>=3
   - pip
   - pip:

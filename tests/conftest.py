@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from hypothesis import settings
 from player import DOWNLOADS
+from threadpoolctl import threadpool_limits
 
 import ynat
 from ynat.data import paper
@@ -28,7 +29,7 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(scope="session", autouse=True)
 def environment():
     """Tests share the user's cache of public results, so that they don't redo what `make book` did."""
-    with pytest.MonkeyPatch.context() as patch:
+    with pytest.MonkeyPatch.context() as patch, threadpool_limits(1):  # the cores are shared between test workers
         if "YNAT_DATA_DIR" not in os.environ and SHARED.is_dir():
             patch.setenv("YNAT_DATA_DIR", str(SHARED / "data" / "repbias"))
         patch.delenv("YNAT_REPOSITORY", raising=False)

@@ -91,7 +91,7 @@ def test_refined(table):
     score, weights = table("cross-validated-scores").score, table("extended-weights")
     assert score.is_monotonic_decreasing
     assert (score["EVPRM"] - score["Trees"]) / (score["EVPM"] - score["EVPRM"]) == pytest.approx(3, abs=0.3)
-    assert table("distance-closed")["% closed"].iloc[1] == pytest.approx(50, abs=4)
+    assert 46 < table("distance-closed")["% closed"].iloc[1] < 50
     above = weights["% above 0"]
     assert min(above["luck"], above["same_start"], 100 - above["zigzag"]) > 70
     assert above["win_stay"] > 90

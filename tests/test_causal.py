@@ -150,6 +150,7 @@ def test_from_the_design_through_the_browser_to_the_book(browser, tmp_path):
         "EVPRM,EVPM",
     ]
     book = Book(tmp_path, tmp_path / "data", *options)
+    assert book.verdicts["repetition_bias"] == "holds"
     assert book.table("fits").trials.tolist() == [12] * 16
     people = book.table("participants")
     assert set(zip(people.participant, people.version, strict=True)) == {(f"s{k}", f"v0{k}") for k in range(1, 9)}

@@ -8,6 +8,16 @@ document.addEventListener("DOMContentLoaded", () => {
     new ResizeObserver(() => (hint.hidden = [box, ...box.querySelectorAll("mjx-container")].every(fits))).observe(box);
   }
 
+  // For screen readers, mend what the theme and its extensions get wrong.
+  const all = (selector) => document.querySelectorAll(selector);
+  for (const corner of [...all("th")].filter((heading) => !heading.textContent.trim())) {
+    corner.replaceWith(Object.assign(document.createElement("td"), { colSpan: corner.colSpan, rowSpan: corner.rowSpan }));
+  }
+  for (const entry of all(".citation-list > .citation")) entry.setAttribute("role", "listitem");
+  for (const labelled of all("summary[aria-label], .search-button-field")) labelled.removeAttribute("aria-label");
+  for (const icon of all(".theme-switch")) icon.setAttribute("aria-hidden", "true");
+  for (const sidebar of all("#pst-primary-sidebar")) Object.assign(sidebar, { role: "navigation", ariaLabel: "Site" });
+
   // The theme leaves the contents drawer open over the section that was just chosen from it.
   document.addEventListener("click", (event) => {
     if (!event.target.closest("a[href^='#']")) return;
