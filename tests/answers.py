@@ -58,6 +58,7 @@ ANSWERS = {
         (PLAY.format(start="np.ones", pick=DRAW, learn=ADD), "at 0"),
         (PLAY.format(start="np.zeros", pick="p.argmax()", learn=ADD), "likeliest"),
         (PLAY.format(start="np.zeros", pick=DRAW, learn=ADD) + "[1:]", None),
+        (PLAY.format(start="np.zeros", pick=DRAW, learn=ADD).replace("beta, h", "h, beta"), "swapped"),
     ),
     "simulated_das_share": (
         SHARE.format("'evprm', parameters={'h': [h] * 20, 'r0': 65, 'beta': 5}, seed=9"),
@@ -144,7 +145,7 @@ ANSWERS = {
         "return [pd.concat(table[table.participant == each] for each in people[first::2]) for first in (0, 1)]",
         ("return table[0::2], table[1::2]", "not the rows"),
         ("return [table[table.participant.isin(people[first::2])] for first in (1, 0)]", "comes first"),
-        ("first = table.participant.isin(people[0::2])\nreturn table[first], table[~first]", None),
+        ("first = table.participant.isin(people[0::2])\nreturn table[first], table[~first]", "neither"),
     ),
     "sticky": (
         "return np.where(last, stay, 0)",
@@ -186,7 +187,7 @@ ANSWERS = {
     ),
     "taste_model": (
         TASTE.format("[lambda taste: 1.0 * taste, proxy_value]"),
-        (TASTE.format("[proxy_value, lambda taste: np.exp(taste)]"), None),
+        (TASTE.format("[proxy_value, lambda taste: np.exp(taste)]"), "exponential"),
         (TASTE.format("[proxy_value, lambda taste, count: taste * count]"), None),
         ("return ynat.MODELS['EVPM']", None),
     ),

@@ -100,7 +100,7 @@ class Model:
         for name in (name for rule in self.rules for name in rule.needs if name in OUTCOMES):
             raise YnatError(f"{self.name}: a term can't see {name}, which comes after the choice. Use it in a Memory.")
         if unused := set(self.priors) - self.inputs - {LAPSE}:
-            raise YnatError(f"{self.name}: no term uses {', '.join(sorted(unused))}. Remove the prior.")
+            raise YnatError(f"{self.name}: no term uses {', '.join(sorted(unused))}. Add one, or remove the prior.")
         if LAPSE in self.priors and self.priors[LAPSE].bounds != (0, 1):
             raise YnatError(f"{self.name}: lapse is a share, so give it a Beta or LogitNormal prior.")
         for rule in self.rules:

@@ -131,6 +131,10 @@ def _for_each_agent(model: Model, name: str, value: np.ndarray, participants: in
         raise YnatError(f"{name} must be a finite number from {low:g} to {high:g}.")
     if value.ndim and len(value) != participants:
         raise YnatError(f"{name} has {len(value)} values for {participants} participants.")
+    if value.shape[1:] not in ((), (len(task.SEQUENCES),)):
+        raise YnatError(
+            f"{name} needs a row for each agent, and a column for each of the {len(task.SEQUENCES)} sequences."
+        )
     # The limit from above stands in for 0, so that h = 0 means no repetition bias.
     return np.broadcast_to(np.maximum(value, low + 1e-100), (participants, *value.shape[1:]))
 

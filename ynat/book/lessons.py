@@ -17,6 +17,10 @@ from ynat.book.settings import Settings
 from ynat.book.versions import as_download, plain
 
 _SOLUTION = re.compile(r"^( *)# BEGIN SOLUTION\n(.*?)\n *# END SOLUTION$", re.M | re.S)
+_WITHOUT_LINKS = (
+    "Keep the book open beside this notebook. Its page `{}.html` has this lesson with links to the task, the chapters "
+    "and the glossary. Your teacher can say where the book is, or `ynat build` makes it, in `_build/html`."
+)
 _INSTALL = """\
 import importlib.util
 
@@ -39,6 +43,8 @@ def student_copy(lesson: Document) -> NotebookNode:
         cell.source = blanked(cell.source) if cell.cell_type == "code" else plain(cell.source)
     if address := Address.of_this_build():
         notebook.cells.insert(1, nbformat.v4.new_code_cell(_INSTALL.format(address.requirement), id="install"))
+    else:
+        notebook.cells.insert(1, nbformat.v4.new_markdown_cell(_WITHOUT_LINKS.format(lesson.name), id="links"))
     return notebook
 
 

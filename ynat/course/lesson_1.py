@@ -101,14 +101,18 @@ def play(answer: Answer) -> None:
     choices = answer(VALUES[0], 1, 1, 7, np.random.default_rng(0))
     expect("We asked for 7 rounds, and counted the choices.", None if choices is None else np.size(choices), 7)
     counted = f"how often, in {PLAYS:,} plays, the first choice is 0, the second repeats it, and all are the same"
-    case = {"values": np.array([5.0, 3.0, 4.0]), "beta": 2, "h": 1.5, "rounds": 6, "and counted": counted}
+    cases = [
+        {"values": np.array([5.0, 3.0, 4.0]), "beta": beta, "h": h, "rounds": 5, "and counted": counted}
+        for beta, h in [(0.5, 1), (3, 0.3)]
+    ]
     mistakes = {
         "The counts never change.": in_many(agent(learn=lambda counts, chosen: counts)),
         "Add 1 to the count, so that it keeps growing.": in_many(agent(learn=np.maximum)),
         "Start the counts at 0.": in_many(agent(start=1)),
+        "beta and h are swapped.": in_many(lambda values, beta, h, *rest: agent()(values, h, beta, *rest)),
         "Draw with `rng`, in place of taking the likeliest.": lambda *_: [1, 1, 1],
     }
-    compare(in_many(answer), in_many(agent()), [case], mistakes, margin=0.045)
+    compare(in_many(answer), in_many(agent()), cases, mistakes, margin=0.045)
 
 
 def simulated_das_share(answer: Answer) -> None:

@@ -19,7 +19,7 @@ def split(answer: Answer) -> None:
     def whose(split: Answer) -> Answer:
         def rows(table: pd.DataFrame, people: np.ndarray) -> str | None:
             parts = split(table, people)
-            return parts and " and ".join("".join(sorted(part["participant"])) for part in parts)
+            return parts and " and ".join(f"a table of {sorted(part['participant'])}" for part in parts)
 
         return rows
 
@@ -30,6 +30,9 @@ def split(answer: Answer) -> None:
     mistakes = {
         "The table to develop on comes first.": by(odd, even),
         "Take every second person, not the first half.": by(slice(2), slice(2, None)),
+        "Someone who is not in `people` belongs in neither table.": whose(
+            lambda table, people: [table[table["participant"].isin(people[even]) == is_in] for is_in in (True, False)]
+        ),
         "Split the people, not the rows.": whose(lambda table, people: (table[even], table[odd])),
     }
     case = {"table": pd.DataFrame({"participant": list("aabcccdee")}), "people": np.array(list("dacb"))}
@@ -45,7 +48,9 @@ def sticky(answer: Answer) -> None:
     compare(answer, lambda last, stay: stay * last, cases, mistakes)
 
 
-def expect_model(answer: Answer, right: Model, values: Mapping[str, np.ndarray]) -> Model:
+def expect_model(
+    answer: Answer, right: Model, values: Mapping[str, np.ndarray], mistakes: Mapping[str, Model]
+) -> Model:
     """The student's model, once it has the same name, parameters and choice probabilities, given these `values`."""
     if not isinstance(model := answer(), Model):
         expect("We looked at what you return.", model, "a ynat.Model")
@@ -55,17 +60,25 @@ def expect_model(answer: Answer, right: Model, values: Mapping[str, np.ndarray])
         expect(f"We looked at the prior of {name}.", str(model.priors[name]), str(prior))
     seen = {"reward": 20.0 + 2 * OPTIONS, "is_das": OPTIONS == 3, "tried": OPTIONS % 3 == 1, "count": OPTIONS % 5}
     seen |= {"last": 1.0 * (OPTIONS == 1), "beta": np.array(2.0), "r0": np.array(55.0), **values}
-    yours, expected = (each.probabilities(each.derive(dict(seen)), OPTIONS.shape) for each in (model, right))
-    expect("We worked out its choice probabilities on one trial.", yours, expected)
+
+    def probabilities(model: Model) -> Answer:
+        return lambda _: model.probabilities(model.derive(dict(seen)), OPTIONS.shape)
+
+    alike = {hint: probabilities(mistake) for hint, mistake in mistakes.items()}
+    compare(
+        probabilities(model), probabilities(right), [{"trial": "one that we made up, for its 36 probabilities"}], alike
+    )
     return model
 
 
 def sticky_model(answer: Answer) -> None:
     right = Model("Sticky", {**EVPM.priors, "stay": BETA}, [proxy_value, lambda last, stay: stay * last])
-    prior = expect_model(answer, right, {"stay": np.array(1.3)}).priors["stay"]
+    prior = expect_model(answer, right, {"stay": np.array(1.3)}, {}).priors["stay"]
     low, high = prior.quantile([0.01, 0.99])
     if not low < 0 < high:
-        raise WrongAnswer(f"Your prior for stay, {prior}, runs from {low:.2g} to {high:.2g}. It must allow both signs.")
+        raise WrongAnswer(
+            f"Your prior for stay, {prior}, has 98% between {low:.2g} and {high:.2g}. Both signs should be plausible."
+        )
 
 
 def fade(answer: Answer) -> None:

@@ -31,7 +31,9 @@ def taste_probabilities(answer: Answer) -> None:
 
 def taste_model(answer: Answer) -> None:
     right = Model("Taste", {**EVPM.priors, "taste": BETA}, [proxy_value, lambda taste: taste])
-    prior = expect_model(answer, right, {"taste": 1.5 + np.sin(OPTIONS)}).priors["taste"]
+    twice = Model("Taste", right.priors, [proxy_value, lambda taste: np.exp(taste)])
+    mistakes = {"The model takes the exponential for you.": twice}
+    prior = expect_model(answer, right, {"taste": 1.5 + np.sin(OPTIONS)}, mistakes).priors["taste"]
     expect("We looked at the prior of taste.", str(prior), "Normal(0, 1)")
 
 

@@ -96,7 +96,9 @@ class StandIn(np.lib.mixins.NDArrayOperatorsMixin):
     def __getattr__(self, name: str) -> Any:
         if name in ("shape", "ndim", "dtype"):
             return getattr(self.node.example, name)
-        if name in ("sum", "mean", "max", "min", "clip", "copy"):
+        if name == "clip":  # before NumPy 2.1, the function doesn't take the method's keywords
+            return partial(_clip, self)
+        if name in ("sum", "mean", "max", "min", "copy"):
             return partial(getattr(np, name), self)
         raise AttributeError(f".{name}")
 
