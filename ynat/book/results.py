@@ -94,7 +94,7 @@ def _participants(study: Study, fits: pd.DataFrame) -> pd.DataFrame:
 
 
 def _write_figures_and_tables(chapter: str, notebook: NotebookNode, folder: Path) -> None:
-    """Each under the name that its cell gives it, or else numbered within its chapter."""
+    """Each under the name that its cell gives it. A figure without one is numbered within its chapter."""
     figures = [
         (cell, out.data)
         for cell in notebook.cells
@@ -107,6 +107,6 @@ def _write_figures_and_tables(chapter: str, notebook: NotebookNode, folder: Path
         path.with_suffix(".svg").write_text(data["image/svg+xml"], "utf-8")
         path.with_suffix(".pdf").write_bytes(base64.b64decode(data["application/pdf"]))
     shown = [(cell, record["shown"]) for cell in notebook.cells for record in records_in(cell) if "shown" in record]
-    results = [(cell, each["table"]) for cell, each in shown if "table" in cell.metadata or "is_result" in each]
-    for place, (cell, table) in enumerate(results, 1):
-        write_table(unpacked(table), folder / "tables" / f"{cell.metadata.get('table', f'{chapter}-{place}')}.csv")
+    for cell, each in shown:
+        if "table" in cell.metadata:
+            write_table(unpacked(each["table"]), folder / "tables" / f"{cell.metadata.table}.csv")

@@ -72,10 +72,6 @@ def p_is(value: float) -> str:
     return f"p {p_value(value)}" if value < 0.001 else f"p = {p_value(value)}"
 
 
-def probability(value: float) -> str:
-    return "> .999" if value > 0.999 else p_value(value)
-
-
 def counted(count: float, noun: str, plural: str = "") -> str:
     return f"{int(count):,} {noun if count == 1 else plural or noun + 's'}"
 
