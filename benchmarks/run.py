@@ -29,7 +29,7 @@ from ynat.runtime.files import write_table
 HERE = Path(__file__).resolve().parent
 PAGE = HERE.parent / "book" / "speed.md"
 CLI = [sys.executable, "-c", "from ynat.cli import main; main()"]
-TABLES = ("fits", "learners", "books", "sizes")
+TABLES = ("fits", "learners", "books")
 TIMES_AS_FAST = {"Fading": 100, "Q-learning": 50, "Saturating": 50, "Two pulls": 50}
 PEER_PARTICIPANTS = (0, 10, 20, 30, 40, 50)
 
@@ -183,44 +183,6 @@ def chapter_times(printed: str) -> dict[str, float]:
     return dict(sorted(found.items(), key=lambda pair: -pair[1]))
 
 
-def sizes(bench: Bench) -> None:
-    """A study with two visits, covariates and forced trials, at the usual size and at ten times it."""
-    model = f"{HERE / 'learners.py'}:SATURATING"
-    design = ynat.assign(ynat.generate_design(21, 14, das="RDRL"), forced=40, seed=21)
-    bench.run("Compiling", [*CLI, "fit", "paper", "--out", "a"])
-    for people in (70, 700):
-        agents = ynat.simulate("EVPRM", people, design=design, seed=22)
-        write_table(agents.assign(session=1 + (agents["block"] > 9)), bench.folder / "visits.csv")
-        write_table(agents, bench.folder / "study.csv")
-        covariates = agents[["participant"]].drop_duplicates().assign(group=np.resize(["a", "b"], people))
-        write_table(covariates, bench.folder / "people.csv")
-        read = "trials = ynat.read_trials('study.csv')"
-        for label, setup, timed in [
-            ("`read_trials` with covariates", "", "ynat.read_trials('visits.csv', covariates='people.csv')"),
-            ("`Fit.trialwise`", f"{read}; fit = ynat.fit(trials)", "fit.trialwise()"),
-            ("`forced_effect`", read, "ynat.forced_effect(trials)"),
-            (
-                "`sample_size`",
-                f"{read}; pool = trials.groupby('participant').true_h.first() - 0.4",
-                "ynat.sample_size(pool)",
-            ),
-        ]:
-            bench.call(f"{label}, {people} people", None, setup, timed)
-        fit = [*CLI, "fit", "--out", f"fit{people}", "--model"]
-        for label, options in {
-            "--by session --trialwise": ["EVPRM", "visits.csv", "--by", "session", "--trialwise"],
-            "--formula group": ["EVPRM", "study.csv", "--covariates", "people.csv", "--formula", "group"],
-            "--model FILE.py:NAME": [model, "study.csv"],
-        }.items():
-            bench.process(f"`ynat fit {label}`, {people} people", None, [*fit, *options])
-        question = ["--covariates", "people.csv", "-p", "group", "group"]
-        seconds, printed = bench.run(
-            "A book", [*CLI, "build", "--data", "study.csv", "--out", f"book{people}", *question]
-        )
-        bench.report(f"The whole book with a question about groups, {people} people", seconds, None)
-        print(chapter_times(printed), flush=True)
-
-
 def write(table: str, lines: list[str]) -> None:
     between = re.compile(rf"(?<=<!-- {table} -->\n).*?(?=<!-- /{table} -->)", re.S)
     text = between.sub(lambda _: "\n".join(["", *lines, "", ""]), PAGE.read_text(encoding="utf-8"))
@@ -248,8 +210,6 @@ def main() -> None:
                 lines.append(f"The default fit of EVPRM was **{70 * bench.peer / seconds:.0f} times** as fast.")
             if table == "books":
                 books(bench)
-            if table == "sizes":
-                sizes(bench)
         lines.append(f"The largest process reached {bench.peak[0] / 1e9:.2f} GB, against a target of 2.")
         print(*lines, bench.peak[1], sep="\n")
         write(table, [*lines, "", "| Work | Peer fits | Target | |", "|---|---|---|---|", *bench.rows])

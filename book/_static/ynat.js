@@ -15,7 +15,7 @@ document.addEventListener("DOMContentLoaded", () => {
   }
   for (const entry of all(".citation-list > .citation")) entry.setAttribute("role", "listitem");
   for (const labelled of all("summary[aria-label], .search-button-field")) labelled.removeAttribute("aria-label");
-  for (const icon of all(".theme-switch")) icon.setAttribute("aria-hidden", "true");
+  for (const icon of all(".theme-switch")) icon.removeAttribute("title");
   for (const sidebar of all("#pst-primary-sidebar")) Object.assign(sidebar, { role: "navigation", ariaLabel: "Site" });
 
   // The theme leaves the contents drawer open over the section that was just chosen from it.

@@ -92,12 +92,6 @@ def literal(text: object) -> str:
     return f"{fence} {plain} {fence}"
 
 
-def names(people: Iterable[object], most: int = 12) -> str:
-    everyone = list(people)
-    more = [f"{len(everyone) - most} more"] if len(everyone) > most else []
-    return listed([*map(literal, everyone[:most]), *more], "nobody")
-
-
 def told(test: Test, one_sided: bool = False) -> str:
     """A test as a journal prints it.
 
