@@ -101,3 +101,11 @@ def papers(real, tmp_path_factory):
     from books import Book
 
     return Book(tmp_path_factory.mktemp("paper"), "paper")
+
+
+@pytest.fixture
+def table(papers):
+    """One of the book's tables. A column such as "lead value" goes by its measure's name."""
+    return lambda name, index=0: papers.table(f"tables/{name}", index_col=index).rename(
+        columns=lambda name: name.removesuffix(" value")
+    )

@@ -20,11 +20,9 @@ def history(trials):
     for row in trials[trials.sequence.str.len() == 4].itertuples():
         if row.block != block:
             tried, block = {row.default}, row.block
-        grid = [int(value) for value in row.grid.split()]
-        points = np.array([sum(grid[field] for field in path) for path in plain.PATHS.values()])
-        bonus = 5 * row.bonus * np.array([moves == row.default for moves in plain.PATHS])
-        reward = np.maximum(0, 100 - 2 * abs(row.goal - points)) + bonus
-        rows.append((reward, [moves in tried for moves in plain.PATHS], list(plain.PATHS).index(row.sequence)))
+        rows.append(
+            (plain.rewards(row), [moves in tried for moves in plain.PATHS], list(plain.PATHS).index(row.sequence))
+        )
         tried.add(row.sequence)
     return [np.array(column) for column in zip(*rows, strict=True)]
 

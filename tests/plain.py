@@ -17,6 +17,15 @@ def fields(moves):
 PATHS = {"".join(moves): fields(moves) for moves in itertools.product("LDR", repeat=4) if fields(moves)}
 
 
+def rewards(row):
+    """What each path is expected to pay on one trial, bonus included."""
+    grid = [int(value) for value in row.grid.split()]
+    return [
+        max(0, 100 - 2 * abs(row.goal - sum(grid[field] for field in path))) + 5 * row.bonus * (moves == row.default)
+        for moves, path in PATHS.items()
+    ]
+
+
 def probabilities(trials, model, beta, r0=None, h=None, b_das=0.0, lapse=0.0):
     """The probability of each completed choice. The parameters may be NumPy arrays."""
     counts, tried, block, found = dict.fromkeys(PATHS, 0), set(), None, []
@@ -25,11 +34,10 @@ def probabilities(trials, model, beta, r0=None, h=None, b_das=0.0, lapse=0.0):
             tried, block = set(), row.block
         if len(row.sequence) < 4:
             continue
-        grid, weights = [int(value) for value in row.grid.split()], {}
-        for moves, path in PATHS.items():
-            reward = max(0, 100 - 2 * abs(row.goal - sum(grid[field] for field in path)))
+        weights = {}
+        for moves, reward in zip(PATHS, rewards(row), strict=True):
             if moves == row.default:
-                reward = reward + 5 * row.bonus + b_das
+                reward = reward + b_das
             if model == "EVM":
                 weights[moves] = reward**beta + 1e-10
             else:

@@ -3,23 +3,18 @@
 import re
 
 import pytest
+from books import Book
 
 from ynat.book.documents import ROOT
+from ynat.book.report import MARKS
 from ynat.book.twins import HABIT_FREE
 
 pytestmark = [pytest.mark.book, pytest.mark.xdist_group("paper")]
 
 
-@pytest.fixture
-def table(papers):
-    """Columns such as "lead value" go by their measure's name."""
-    return lambda name, index=0: papers.table(f"tables/{name}", index_col=index).rename(
-        columns=lambda name: name.removesuffix(" value")
-    )
-
-
 def test_robustness(table):
     ranking, graded = table("ranking-by-set-up"), table("verdicts-by-set-up")
+    graded = graded.replace({mark: verdict for verdict, mark in MARKS.items()})
     assert set(ranking["first"]) == set(ranking["first by evidence"]) == {"EVPRM"}
     assert (ranking.lead > 2 * ranking.se).all()
     assert ranking.lead[["Lapse", "Reward + 1"]].max() < ranking.lead["As replicated"] / 2
@@ -61,6 +56,7 @@ def test_taste(papers, table):
     assert (rise.change / rise.t)["Reward alone"] < (rise.change / rise.t)["Participants"]
     assert reached.change["Reward alone"] < 20 < 60 < reached.t["Reward alone"]
     assert reached.change["Taste and practice"] > 90
+    assert max(reached.loc["Reward alone", ["change se", "t se"]].max(), 100 * findings.without_habit_se.max()) < 7
 
 
 def test_carry_over(table):
@@ -68,7 +64,7 @@ def test_carry_over(table):
     assert rise["Habit"] > 4 * rise["Participants"]
     order, alarms = table("order-test"), table("order-test-in-twins")
     assert order.p.tolist() == pytest.approx([0.001, 0.04, 0.29], abs=0.02)
-    assert order["share of that"][3] == pytest.approx(0.4, abs=0.05)
+    assert order["share of predicted"][3] == pytest.approx(0.4, abs=0.05)
     assert (order.predicted - order.carry_over > 4 * order.se).all()
     assert table("order-test-overall").squeeze() < 0.01
     assert alarms.overall.drop(["Drifting taste", "Habit"]).max() < 8
@@ -108,9 +104,17 @@ def test_the_answer(papers, table):
     assert table("order-test").p.max() > 0.05  # so the stricter rule would leave it open
 
     holding = papers.verdicts[2:].index[papers.verdicts[2:] == "holds"]
-    by_tastes = table("without-habit", [0, 1]).value["Fixed taste"].reindex(holding).dropna()
-    assert f"usually pass {(by_tastes >= 0.5).sum()} of the {len(by_tastes)} " in papers.said("index")
-    assert papers.said("scorecard").count("So it is no evidence of a habit") == (by_tastes >= 0.5).sum() + 1
+    without = papers.table("findings", index_col="id").loc[holding].dropna(subset="without_habit")
+    usually = (without.without_habit >= 0.5).sum()
+    assert f"But {usually} of the {len(without)} that can be simulated" in papers.said("index")
+    assert papers.said("scorecard").count("So it is no evidence of a habit") == usually + 1
+    assert (abs(without.without_habit - 0.5) > 4 * without.without_habit_se).all()  # so no other seed changes the count
+
+
+def test_a_build_without_the_second_part_gives_no_answer_that_rests_on_it(papers, tmp_path):
+    said = Book(tmp_path, "paper", "--part", "replication").said("index")
+    assert "that can be simulated" not in said
+    assert "Of its 17 other conclusions about its data and models, 14 hold" in said
 
 
 def test_the_readme_says_what_the_front_page_says(papers):

@@ -13,8 +13,8 @@ from sites import exported
 
 import ynat
 from ynat import task
-from ynat.analysis.agents import agents_like
-from ynat.analysis.forced import Exposure, dropout, randomisation_test
+from ynat.analysis.agents import agents_like, learning_from_pay
+from ynat.analysis.forced import Exposure, direction, dropout, randomisation_test
 from ynat.analysis.tastes import with_tastes
 from ynat.errors import YnatError
 
@@ -52,7 +52,7 @@ def test_the_p_value_is_that_of_all_deals_worked_through_one_by_one(causal):
     assert list(found.index) == ["effect", "low", "high", "p", "n"]
     assert found.p == pytest.approx(2 * min(np.mean(t >= t[0]), np.mean(t <= t[0])), abs=0.015)
     assert found.effect == pytest.approx(np.trace(shares) / 6 - (np.sum(shares) - np.trace(shares)) / 30)
-    assert (found.low > 0) == (found.p <= 0.05)
+    assert (direction(found) == 1) == (found.p <= 0.05)
 
 
 @pytest.mark.parametrize("kind", ["Fixed taste", "Drifting taste"])
@@ -72,6 +72,15 @@ def test_it_finds_a_habit_and_its_interval_covers(causal):
     assert (found.p < 0.05).mean() > 0.95
     assert found.effect.mean() == pytest.approx(truth, rel=0.03)
     assert ((found.low < truth) & (truth < found.high)).mean() > 0.88
+
+
+def test_learning_from_reward_would_pass_for_a_habit_only_if_the_forced_path_paid_well(causal, monkeypatch):
+    def effect():
+        return direction(ynat.forced_effect(agents_like(pd.concat([PEOPLE] * 20), learning_from_pay(0.1), causal, 0)))
+
+    assert effect() == -1
+    monkeypatch.setattr(task, "FORCED_REWARD", 80)
+    assert effect() == 1
 
 
 def test_those_who_quit_are_counted_and_too_few_are_refused(causal):

@@ -1,4 +1,4 @@
-"""How the chapters of the first two parts are written, checked without running them."""
+"""How the chapters are written, checked without running them."""
 
 import ast
 import subprocess
@@ -9,7 +9,7 @@ import pytest
 from ynat.book.documents import notebooks
 from ynat.book.execute import INTERPRETATION
 
-CHAPTERS = [document for document in notebooks() if document.part in ("replication", "beyond")]
+CHAPTERS = [document for document in notebooks() if document.part in ("replication", "beyond", "planning")]
 each_chapter = pytest.mark.parametrize("chapter", CHAPTERS, ids=lambda chapter: chapter.name)
 
 
@@ -29,7 +29,8 @@ def test_visible_code_uses_only_names_from_visible_cells(chapter):
 @each_chapter
 def test_a_visible_cell_ends_in_its_result(chapter):
     for cell in visible_cells(chapter):
-        is_setup = {"parameters", "imports"} & set(cell.metadata.get("tags", ())) or "open_study" in cell.source
+        opens = "open_study" in cell.source or "use_the_books_look" in cell.source
+        is_setup = opens or {"parameters", "imports"} & set(cell.metadata.get("tags", ()))
         assert is_setup or isinstance(ast.parse(cell.source).body[-1], ast.Expr | ast.For | ast.FunctionDef), (
             cell.source
         )

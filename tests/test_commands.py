@@ -11,6 +11,8 @@ import pytest
 from running import ynat_command
 
 import ynat
+from ynat.cli import app
+from ynat.data.exclusion import MAX_SHARE, MIN_TRIALS
 from ynat.inference.arviz import az
 
 
@@ -97,6 +99,12 @@ LAYERS = [
     ["course"],
     ["cli", "__init__"],
 ]
+
+
+def test_the_commands_exclude_by_the_same_defaults_as_python():
+    """The options can't import them, because `--help` would then wait for pandas."""
+    defaults = {option.name: option.default for option in app.commands["fit"].params}
+    assert (defaults["exclusion_threshold"], defaults["min_trials"]) == (MAX_SHARE, MIN_TRIALS)
 
 
 def test_imports_point_only_backwards_and_pingouin_stays_in_the_notebooks():

@@ -13,13 +13,8 @@ pytestmark = [pytest.mark.book, pytest.mark.xdist_group("paper")]
 
 # How many such paragraphs each chapter has. A new one needs its assertions here.
 PARAGRAPHS = {"task": 1, "behaviour": 4, "models": 1, "fitting": 3, "comparison": 6}
-PARAGRAPHS |= {"individuals": 3, "predictions": 1, "recovery": 1, "scorecard": 2}
+PARAGRAPHS |= {"individuals": 3, "predictions": 2, "recovery": 1, "scorecard": 2}
 PARAGRAPHS |= {"index": 1, "robustness": 4, "taste": 4, "carry-over": 4, "refined": 2, "answer": 2}
-
-
-@pytest.fixture
-def table(papers):
-    return lambda name, index=0: papers.table(f"tables/{name}", index_col=index)
 
 
 @pytest.fixture
@@ -52,7 +47,8 @@ def test_behaviour(papers, table):
     assert table("das-by-half-test").p_val.item() > 0.05
     assert table("first-move-by-half-test").p_val.item() < 0.001
     assert table("variety-and-reward-test").r.item() < 0
-    assert table("variety-steps-test").loc["3 to 4", "T"] > 2
+    assert table("variety-steps-test")["T"]["2 to 3"] < -1 < 2 < table("variety-steps-test")["T"]["3 to 4"]
+    assert table("without-habit", [0, 1]).value["Habit", "variety_falls"] > 0.95
     holding = ["bonus_raises_das", "practice", "das_flat", "partial_das_rises", "variety_falls"]
     assert set(papers.verdicts[holding]) == {"holds"}
 
@@ -141,6 +137,9 @@ def test_predictions(papers, table):
     r = table("matched-correlations").r
     assert papers.verdicts["above_chance"] == "holds"
     assert r["h"] < -0.5 < 0.7 < min(r["beta"], r["p_das"])
+    leading = table("matched-by-model").drop("EVM")
+    assert np.ptp(leading.All) < 0.03
+    assert leading.Other.idxmax() != "EVPRM"
 
 
 def test_recovery(papers, table):

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from plain import PATHS
+from plain import PATHS, rewards
 from scipy import special, stats
 
 import ynat
@@ -36,10 +36,7 @@ def visits(model, values, **columns):
 
 def plain_arrays(trials):
     """Each trial's rewards, previous choice and choice, worked out without the package."""
-    grids = np.array([grid.split() for grid in trials.grid], int)
-    points = np.stack([grids[:, path].sum(axis=1) for path in PATHS.values()], axis=1)
-    reward = np.maximum(0, 100 - 2 * abs(trials.goal.to_numpy()[:, None] - points))
-    reward = reward + 5 * trials.bonus.to_numpy()[:, None] * (np.array(list(PATHS)) == "LDDL")
+    reward = np.array([rewards(row) for row in trials.itertuples()])
     before = trials.groupby("participant").sequence.shift().to_numpy()[:, None] == np.array(list(PATHS))
     return reward / 100, before, trials.sequence.map(list(PATHS).index).to_numpy()
 

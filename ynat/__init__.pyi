@@ -1,3 +1,4 @@
+from . import task as task
 from .analysis.comparison import compare as compare
 from .analysis.forced import forced_effect as forced_effect
 from .analysis.power import power_curve as power_curve

@@ -59,6 +59,10 @@ def _built_in_paths(model: Model, chosen: np.ndarray, boundary: np.ndarray) -> d
     return {name: path() for name, path in paths.items() if name in model.used_memories}
 
 
+def width_of(points: Mapping[str, np.ndarray]) -> int:
+    return max((len(values) for values in points.values()), default=1)
+
+
 def replay(
     model: Model,
     names: Sequence[str],
@@ -69,7 +73,7 @@ def replay(
     """The memories `names` before each trial, as trials × 36 × points arrays."""
     if not names:
         return {}
-    width = max((len(values) for values in points.values()), default=1)
+    width = width_of(points)
     paths = {name: np.empty((len(choices.chosen), len(OPTIONS), width)) for name in names}
     needed = model.depends_on(names)
     given = {name: values[..., None] for name, values in features.items() if name in needed}

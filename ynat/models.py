@@ -1,13 +1,14 @@
 """The paper's four models."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from numpy import ndarray as Array
 
 from ynat.errors import YnatError, unknown
-from ynat.model import Model
+from ynat.model import LAPSE, Model
 from ynat.model_files import IN_FILE, model_in
 from ynat.priors import Beta, Gamma, parse_priors
 
@@ -17,7 +18,6 @@ FLOOR = 1e-10
 H, BETA, R0, B_DAS = Beta(3, 3), Gamma(3, 1), Gamma(55, 0.75), Gamma(3, 0.1)
 # Ours, for checking what the paper's priors decide.
 WIDE_PRIORS = {"h": Beta(0.5, 1), "beta": Gamma(1, 0.2), "r0": Gamma(1, 0.02), "b_das": Gamma(1, 0.02)}
-LAPSE_PRIOR = Beta(1, 19)
 
 
 def proxy_value(known: Array, known_reward: Array, r0: Array, beta: Array) -> Array:
@@ -47,6 +47,11 @@ EVPM = Model("EVPM", {"beta": BETA, "r0": R0}, [proxy_value])
 EVM = Model("EVM", {"beta": BETA}, [true_value])
 
 MODELS = {model.name: model for model in (EVPRM, EVPBM, EVPM, EVM)}
+
+
+def lapsing(model: Model) -> Model:
+    """The same model, with a share of random choices that is expected to be about 5%."""
+    return replace(model, priors={**model.priors, LAPSE: Beta(1, 19)})
 
 
 def as_model(model: Model | str) -> Model:

@@ -139,9 +139,9 @@ def _for_each_agent(model: Model, name: str, value: np.ndarray, participants: in
     return np.broadcast_to(np.maximum(value, low + 1e-100), (participants, *value.shape[1:]))
 
 
-def simulated_cohort(seed: int = 0) -> pd.DataFrame:
+def simulated_cohort() -> pd.DataFrame:
     """The stand-in for real data: 70 EVPRM agents from the priors, on a generated design."""
-    return simulate("EVPRM", COHORT, seed=seed)
+    return simulate("EVPRM", COHORT)
 
 
 def is_simulated(trials: pd.DataFrame) -> bool:

@@ -15,7 +15,8 @@ MAX_REWARD = 100
 COST_PER_POINT = 2
 BONUS_CHANCE = 0.25
 BONUS_VALUE = 5.0  # expected size: 20 points on a quarter of the trials
-FORCED_REWARD = 80  # for playing a given sequence, whichever it is
+# For playing a given sequence, whichever it is. It is low, so that learning from reward can't pass for a habit.
+FORCED_REWARD = 20
 
 
 def walk(moves: str) -> tuple[int, ...] | None:

@@ -1,6 +1,6 @@
 document.addEventListener("DOMContentLoaded", () => {
-  // A phone hides its scroll bars, so say when a table, figure or equation goes on to the right.
-  const boxes = "div.math, .ynat-table, .pst-scrollable-table-container, .cell_output a.image-reference, table.dataframe:not(.ynat-table *)";
+  // A phone hides its scroll bars, so say when a table or equation goes on to the right.
+  const boxes = "div.math, .ynat-table, .pst-scrollable-table-container, table.dataframe:not(.ynat-table *)";
   for (const box of document.querySelectorAll(boxes)) {
     const hint = Object.assign(document.createElement("p"), { className: "ynat-swipe", textContent: "Scroll sideways for more →" });
     box.before(hint);

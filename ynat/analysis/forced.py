@@ -103,6 +103,11 @@ def randomisation_test(
     return pd.Series(found | {"n": count})
 
 
+def direction(found: pd.Series) -> int:
+    """1 if the test's whole interval lies above 0, -1 if it lies below, and else 0."""
+    return int(found["low"] > 0) - int(found["high"] < 0)
+
+
 def _centred(shares: np.ndarray, forced: np.ndarray) -> np.ndarray:
     """Less each path's mean, and each person's over the paths that were dealt. No new deal would change either."""
     shares = shares - shares.mean(axis=0)

@@ -1,7 +1,7 @@
 """Models whose log weights are a weighted sum of features. They have one mode, and fit in milliseconds."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from ynat.choices import OPTIONS, Choices
 from ynat.errors import YnatError
 from ynat.history import fixed_features, learned_memories
 from ynat.model import Model
-from ynat.priors import Normal
+from ynat.priors import Normal, Prior
 
 MOST_STEPS, PRIOR_ROUNDS = 200, 50
 
@@ -30,20 +30,25 @@ class Regressed(NamedTuple):
 class Regression:
     """One person's choices. There is a weight for each feature, and then 36 for each course: one a sequence."""
 
+    names: list[str]  # the parameters of the features, and then of the courses
     features: Array  # features × trials × 36
     courses: Array  # courses × trials. A course of ones gives each sequence a fixed liking.
     chosen: Array  # trials × 36, with a 1 in each row
 
     @classmethod
     def of(cls, model: Model, choices: Choices, by_sequence: Sequence[str] = ()) -> "Regression":
-        """A parameter's feature is what the model's terms add up to when it is 1 and the others are 0."""
+        """A parameter's feature is what the model's terms add up to when it is 1 and the others are 0.
+
+        Those of its parameters that are named in `by_sequence` get a weight for each sequence.
+        """
         not_linear = YnatError(
             f"{model.name} is not a weighted sum of features under normal priors. Fit it with ynat.fit."
         )
         if learned_memories(model) or not all(isinstance(prior, Normal) for prior in model.priors.values()):
             raise not_linear
         seen = {name: values[choices.scored] for name, values in fixed_features(model, choices).items()}
-        names = [*(name for name in model.priors if name not in by_sequence), *by_sequence]
+        shared = [name for name in model.priors if name not in by_sequence]
+        names = shared + [name for name in by_sequence if name in model.priors]
 
         def log_weight(weights: Array) -> Array:
             values = seen | dict(zip(names, weights, strict=True))
@@ -53,8 +58,15 @@ class Regression:
             each, probe = np.array([log_weight(row) for row in np.eye(len(names))]), 2.0 + np.arange(len(names))
             if not np.allclose(log_weight(probe), np.tensordot(probe, each, 1)):
                 raise not_linear
-        features, courses = np.split(each, [len(names) - len(by_sequence)])
-        return cls(features, courses[..., 0], 1.0 * seen["chosen"])
+        features, courses = np.split(each, [len(shared)])
+        return cls(names, features, courses[..., 0], 1.0 * seen["chosen"])
+
+    def fit_under(self, priors: Mapping[str, Prior]) -> tuple[dict[str, Array], Regressed]:
+        """Each parameter's likeliest value, or values, and the regression that gave them."""
+        sizes = [1] * len(self.features) + [len(OPTIONS)] * len(self.courses)
+        found = self.fit(*np.repeat([astuple(priors[name]) for name in self.names], sizes, axis=0).astype(float).T)
+        values = (each.squeeze()[()] for each in np.split(found.weights, np.cumsum(sizes)[:-1]))
+        return dict(zip(self.names, values, strict=True)), found
 
     def fit(self, mean: Array, sd: Array) -> Regressed:
         """Under independent normal priors."""

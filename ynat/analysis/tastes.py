@@ -1,13 +1,11 @@
 """Players who have no tally, but a liking for each sequence. Each can be fitted to a person, and then play."""
 
-from dataclasses import astuple
-
 import numpy as np
 import pandas as pd
 from numpy import ndarray as Array
 
 from ynat.analysis.regression import Regressed, Regression
-from ynat.choices import OPTIONS, Choices, trials_of
+from ynat.choices import Choices, trials_of
 from ynat.model import Memory, Model
 from ynat.priors import Normal
 
@@ -53,14 +51,7 @@ def with_tastes(trials: int) -> dict[str, Model]:
 
 
 def fit_person(model: Model, choices: Choices) -> tuple[dict[str, Array], Regressed]:
-    """The likeliest value of each parameter, and the regression that gave them."""
-    by_sequence = [name for name in BY_SEQUENCE if name in model.priors]
-    shared = [name for name in model.priors if name not in by_sequence]
-    priors = [astuple(model.priors[name]) for name in shared + by_sequence]
-    mean, sd = np.repeat(priors, [1] * len(shared) + [len(OPTIONS)] * len(by_sequence), axis=0).T
-    found = Regression.of(model, choices, by_sequence).fit(1.0 * mean, 1.0 * sd)
-    values = [*found.weights[: len(shared)], *found.weights[len(shared) :].reshape(-1, len(OPTIONS))]
-    return dict(zip(shared + by_sequence, values, strict=True)), found
+    return Regression.of(model, choices, BY_SEQUENCE).fit_under(model.priors)
 
 
 def fit_weights(trials: pd.DataFrame, model: Model, restart: str | None = None) -> pd.DataFrame:

@@ -16,7 +16,7 @@ from ynat.inference.fit import fit_as_read
 from ynat.model import Model
 from ynat.simulation import simulate
 
-ORDERS = 200  # fewer than for the participants, because the cohorts average out what that adds
+TWINS_ORDERS = 200  # fewer than for the participants, because the cohorts average out what that adds
 
 
 def play_as(
@@ -45,10 +45,15 @@ def play_as(
 
 
 def twin_table(trials: pd.DataFrame, models: Sequence[Model], blocks: np.ndarray, restart: str | None) -> pd.DataFrame:
-    """One row a twin, with `twin_of` and all that conclusions are judged on. The first model is EVPRM."""
+    """One row a twin, with `twin_of` and all that conclusions are judged on.
+
+    The first model is EVPRM. With none, nothing is fitted, which takes a sixtieth of the time.
+    """
+    annotated, twin_of = annotate(trials, blocks), trials.groupby("participant")[["twin_of"]].first()
+    table = behaviour_table(annotated).join([exposure_table(trials), twin_of])
+    if not models:
+        return table
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # the table has columns for that
         fits = [fit_as_read(trials, model, restart=restart) for model in models]
-    annotated, twin_of = annotate(trials, blocks), trials.groupby("participant")[["twin_of"]].first()
-    parts = [fit_table(annotated, fits[0], fits), order_table(trials, ORDERS, blocks), exposure_table(trials), twin_of]
-    return behaviour_table(annotated).join(parts)
+    return table.join([fit_table(annotated, fits[0], fits), order_table(trials, TWINS_ORDERS, blocks)])

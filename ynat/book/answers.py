@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from ynat.analysis.forced import direction
 from ynat.book.conclusions import CONCLUSIONS
 from ynat.book.question import Question
 from ynat.book.rules import ALPHA
@@ -73,7 +74,7 @@ def of_forcing(effect: pd.Series, reached: pd.DataFrame) -> str:
     """From `forced_effect` and `dropout`."""
     size, low, high = (number(100 * value, 1) for value in (abs(effect["effect"]), effect["low"], effect["high"]))
     evidence = f"(95% CI [{low}, {high}], {p_is(effect['p'])}, n = {effect['n']:.0f})"
-    if effect["p"] > ALPHA:
+    if not direction(effect):
         signed = number(100 * effect["effect"], 1)
         found = f"did not clearly change its share of the later free choices: the estimate is {signed}"
     else:
@@ -105,11 +106,11 @@ def of_set_ups(graded: pd.DataFrame) -> str:
 def checks(population: Population, analysed: int) -> str:
     found, people = population.diagnostics, population.members["participant"].nunique()
     lacking = f" It leaves out {analysed - people} who lack a predictor." if people < analysed else ""
+    outcome = "passed" if population.converged else "failed"
     return (
-        f"The hierarchical fit is of {counted(people, 'participant')}.{lacking} R-hat is at most {found['r_hat']:.3f}, "
-        f"with at least {found['ess']:,.0f} effective draws. Each person's likelihood rests on at least "
-        f"{population.members['effective_draws'].min():,.0f} effective draws, and checking it against the exact one "
-        f"moves no estimate by more than {found['error']:.2f} posterior SDs."
+        f"The hierarchical fit is of {counted(people, 'participant')}.{lacking} It {outcome} [its checks](methods.md): "
+        f"R-hat is at most {found['r_hat']:.3f}, with at least {found['ess']:,.0f} effective draws, and its one "
+        f"approximation moves no estimate by more than {found['error']:.2f} posterior SDs."
     )
 
 

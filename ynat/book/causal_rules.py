@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ynat.analysis.forced import FEWEST_PEOPLE, Exposure, randomisation_test
+from ynat.analysis.forced import FEWEST_PEOPLE, Exposure, direction, randomisation_test
 from ynat.analysis.order import CONSTANTS, order_test, overall_p
 from ynat.book.rules import ALPHA, HOLDS, SIGNIFICANT, UNDECIDED, Outcome, Rule, decided
 from ynat.book.words import listed, number, p_is, p_value
@@ -26,8 +26,9 @@ class ForcingWorks(Rule):
     def _criterion(self) -> str:
         return (
             "Only forced trials can decide it, because tastes that change can mimic any pattern in free choices. If a "
-            f"two-sided randomisation test gives {SIGNIFICANT}, it holds when being forced to a path raises its later "
-            "use, and is contradicted when that lowers it."
+            "randomisation test's 95% interval excludes 0, it holds when being forced to a path raises its later use, "
+            "and is contradicted when that lowers it. The rule takes it that forced trials paid little, as ours do. If "
+            "they paid well, learning from reward would pass it too."
         )
 
     def _judge(self, *values: np.ndarray) -> Outcome:
@@ -37,8 +38,7 @@ class ForcingWorks(Rule):
         found = randomisation_test(exposure, np.random.default_rng(0))
         effect, low, high = (number(100 * found[name], 1) for name in ("effect", "low", "high"))
         evidence = f"its use changed by {effect} percentage points, 95% CI [{low}, {high}], {p_is(found['p'])}"
-        direction = found["effect"] if found["p"] < ALPHA else 0
-        return Outcome(decided(direction > 0, direction < 0), evidence)
+        return Outcome(decided(direction(found) > 0, direction(found) < 0), evidence)
 
 
 @dataclass(frozen=True)

@@ -217,7 +217,7 @@ CONCLUSIONS = {
         suits_agents=False,
     ),
 }
-CENTRAL = ("repetition_bias", "not_strategy")  # the claims that the others are meant to support
+CENTRAL = ("repetition_bias", "not_strategy")
 OF_AGENTS = "recoverable"  # the one conclusion that is judged on simulated agents, and not on participants
 ON_FITS = [name for name, conclusion in CONCLUSIONS.items() if conclusion.fits and name != OF_AGENTS]
 

@@ -11,7 +11,7 @@ import yaml
 from nbformat import NotebookNode
 
 from ynat.book.sections import with_conditions
-from ynat.book.settings import PARTS
+from ynat.book.settings import PARTS, Settings
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 ROOT = _PACKAGE / "sources" if (_PACKAGE / "sources").is_dir() else _PACKAGE.parent
@@ -41,6 +41,7 @@ class Document:
         """`reads`: the parts that it sums up. `quick`: its parameters in a quick build. `seconds`: its rough cost.
         `only_if_asked`: a build has it only if the run has a question about groups, scores or visits.
         `own_data`: it makes its own, and takes only the run's seed.
+        `interprets`: the parts without which its paragraphs about the authors' data can't be filled in.
         """
         return self._front_matter.get("ynat", {})
 
@@ -48,6 +49,10 @@ class Document:
     def needs_study(self) -> bool:
         """If not, it never sees a researcher's data, and all builds share its results."""
         return self.part != "course" and not self.options.get("own_data")
+
+    def is_interpreted(self, settings: Settings) -> bool:
+        """Whether this run has the very results that its paragraphs about the authors' data were written about."""
+        return settings.is_default and set(self.options.get("interprets", ())) <= set(settings.parts.split(","))
 
     @property
     def title(self) -> str:

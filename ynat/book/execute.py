@@ -36,7 +36,7 @@ class ChapterError(YnatError):
 def executed(document: Document, study: Study, cores: int | None = None) -> NotebookNode:
     """The notebook with its outputs and inline values. Prose is not part of the key, so editing it reruns nothing."""
     notebook = document.notebook()
-    if not study.settings.is_default:
+    if not document.is_interpreted(study.settings):
         notebook.cells = [cell for cell in notebook.cells if INTERPRETATION not in cell.metadata.get("tags", ())]
     program = [_as_code(cell) for cell in notebook.cells]
     to_run = [cell for cell in program if cell] + [nbformat.v4.new_code_cell(_LAST_CELL)]

@@ -23,6 +23,7 @@ class FrontPage(Report):
         super().__init__(study)
         self._scorecard = record_of(executed(documents()["scorecard"], study))["summary"]
         self.counts: dict[str, int] = self._scorecard["counts"]
+        self._is_interpreted = documents()["index"].is_interpreted(study.settings)
 
     def show_task(self) -> None:
         schedule = Schedule.of(self.study.free_design)
@@ -37,7 +38,7 @@ class FrontPage(Report):
 
     def show_answer(self) -> None:
         """Where no paragraph was written about these results, the computed ones come first."""
-        if not self.study.settings.is_default:
+        if not self._is_interpreted:
             self._show_summary()
         if "beyond" in self.study.settings.parts.split(","):
             cells = executed(documents()["answer"], self.study).cells
@@ -46,7 +47,7 @@ class FrontPage(Report):
             display({_PICTURE: picture}, raw=True, metadata={**metadata, "alt": cell.metadata.alt})
 
     def show_details(self) -> None:
-        if self.study.settings.is_default:
+        if self._is_interpreted:
             self._show_summary()
 
     def _show_summary(self) -> None:

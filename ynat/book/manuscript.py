@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import ynat
 from ynat.book.study import Study
-from ynat.book.words import LABELS, counted, listed, literal
+from ynat.book.words import LABELS, counted, listed, literal, span
 from ynat.inference.fit import Fit
 from ynat.runtime.cache import versions
 
@@ -23,7 +23,7 @@ def methods(study: Study) -> str:
     """MyST text, with citations."""
     settings, fits = study.settings, [study.fit(name) for name in study.models]
     lengths = study.annotated().groupby("participant").agg(trials=("trial", "size"), blocks=("nth_block", "nunique"))
-    trials, blocks = (" to ".join(f"{n:,}" for n in sorted({each.min(), each.max()})) for _, each in lengths.items())
+    trials, blocks = span(lengths["trials"]), span(lengths["blocks"])
     priors = dict.fromkeys(f"{LABELS[name]} ~ {prior}" for fit in fits for name, prior in fit.model.priors.items())
     failed = sum(len(fit.unconverged) for fit in fits)
     read = counted(len(study.identities), "simulated agent" if study.is_simulated else "participant")

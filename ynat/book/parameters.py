@@ -15,17 +15,18 @@ from ynat.book.settings import Settings
 from ynat.errors import YnatError, unknown
 
 _ASSIGNMENT = re.compile(r"^(\w+) = (.*?)(?=  #|$)", re.M)
+_SHARED = [name for name in Settings.model_fields if name != "chapter_parameters"]
 
 
 def settings_from(values: Mapping[str, Any]) -> Settings:
     """The settings that a command line asks for. Paths become absolute, so that notebooks run from any folder."""
-    shared = {name: value for name, value in values.items() if name in Settings.model_fields}
+    shared = {name: value for name, value in values.items() if name in _SHARED}
     knobs = {}
     if others := [name for name in values if name not in shared]:
         defaults = {name: value for document in notebooks() for name, value in own_parameters(document).items()}
         for name in others:
             if name not in defaults:
-                raise unknown("parameter", name, [*Settings.model_fields, *defaults])
+                raise unknown("parameter", name, [*_SHARED, *defaults])
             kind = PositiveInt if isinstance(defaults[name], int) else PositiveFloat
             try:
                 knobs[name] = TypeAdapter(kind).validate_python(values[name])

@@ -12,7 +12,7 @@ from IPython.display import display
 from ynat.analysis.forced import exposure_table
 from ynat.book import words
 from ynat.book.claims import MATCH, Claim, grade, printed
-from ynat.book.conclusions import CONCLUSIONS, OF_AGENTS, Finding, judge
+from ynat.book.conclusions import CONCLUSIONS, OF_AGENTS, Conclusion, Finding, judge
 from ynat.book.records import as_record, packed
 from ynat.book.rules import CONTRADICTED, HOLDS, UNDECIDED, Outcome, Rule
 from ynat.book.study import Study
@@ -102,14 +102,14 @@ class Report:
                 if is_gap:
                     gaps.append(f"<b>{symbol or 'The gap'}:</b> {escape(found['explanation'])}")
             title = f'<a href="{links[claim.id]}">{escape(label)}</a>' if links else escape(label)
-            rows.append(f"<tr><th>{title}</th><td>{', '.join(theirs)}</td><td>{', '.join(ours)}</td></tr>")
+            rows.append(f"<tr><th>{title}</th><td>{_in_a_row(theirs)}</td><td>{_in_a_row(ours)}</td></tr>")
             if gaps:
                 rows.append(f'<tr class="gap"><td colspan="3">{"<br>".join(gaps)}</td></tr>')
         heading = "Ours" if self.study.is_replication else "This run"
         return f"<table><thead><tr><td></td><th>The authors</th><th>{heading}</th></tr></thead>{''.join(rows)}</table>"
 
     def finding(self, name: str, agents: pd.DataFrame | None = None) -> Finding:
-        found = judge(name, self._table_for(name) if agents is None else agents)
+        found = judge(name, self._table_for(CONCLUSIONS[name]) if agents is None else agents)
         if self.study.settings.data == "simulated":
             return replace(found, verdict=UNDECIDED, remark="A simulated stand-in says nothing about the paper.")
         if name == OF_AGENTS and not self.study.is_paper:
@@ -118,13 +118,13 @@ class Report:
             )
         return found
 
-    def _table_for(self, name: str) -> pd.DataFrame:
-        """Only what the conclusion needs is computed."""
-        if name == "repetition_bias":
+    def _table_for(self, conclusion: Conclusion) -> pd.DataFrame:
+        """Only what its rules ask for is computed."""
+        columns = {name for part in conclusion.parts for name in part.columns}
+        if "forced" in columns:
             return exposure_table(self.study.everyone)  # to exclude anyone would select on the outcome
-        if name == "not_strategy":
-            return self.study.people.join(self.study.in_order)
-        return self.study.people if CONCLUSIONS[name].fits else self.study.behaviour
+        people = self.study.people if conclusion.fits else self.study.behaviour
+        return people.join(self.study.in_order) if "by_order" in columns else people
 
     def finding_record(self, name: str, agents: pd.DataFrame | None = None) -> dict[str, Any]:
         found = self.finding(name, agents)
@@ -150,12 +150,20 @@ def verdict_box(name: str, found: Finding) -> str:
     )
     remark = f"<p>{escape(found.remark)}</p>" if found.remark else ""
     rule = "".join(f"<p>{escape(sentence)}</p>" for sentence in conclusion.wording)
-    title = f"{MARKS[found.verdict]} {found.verdict.capitalize()}: <i>{escape(conclusion.statement)}</i>"
+    title = (
+        f"{MARKS[found.verdict]} The paper's conclusion {as_verb(found.verdict)}: <i>{escape(conclusion.statement)}</i>"
+    )
     return box(found.verdict, title, f"<ul>{evidence}</ul>{remark}<details><summary>The rule</summary>{rule}</details>")
 
 
+def as_verb(verdict: str, count: int = 1) -> str:
+    if verdict == HOLDS:
+        return "holds" if count == 1 else "hold"
+    return f"is {verdict}" if count == 1 else f"are {verdict}"
+
+
 def _judged(part: Rule, outcome: Outcome) -> str:
-    return f"“{part.claim}” {HOLDS if outcome.verdict == HOLDS else f'is {outcome.verdict}'}: {outcome.evidence}."
+    return f"“{part.claim}” {as_verb(outcome.verdict)}: {outcome.evidence}."
 
 
 def box(kind: str, title: str, body: str) -> str:
@@ -166,7 +174,12 @@ def _stated(symbol: str, value: str, is_gap: bool) -> str:
     text = value.replace("<", "< ")
     if symbol:
         text = f"{symbol} {text}" if value.startswith("<") or " " in symbol else f"{symbol} = {text}"
-    return f"<mark>{escape(text)}</mark>" if is_gap else f"<span>{escape(text)}</span>"
+    return f"<mark>{escape(text)}</mark>" if is_gap else escape(text)
+
+
+def _in_a_row(values: list[str]) -> str:
+    """A line may break after a comma, and nowhere else."""
+    return f"<span>{',</span> <span>'.join(values)}</span>"
 
 
 def _flattened(values: Mapping[str, Any]) -> Iterator[tuple[str, float]]:

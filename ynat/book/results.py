@@ -33,7 +33,7 @@ def write_results(chapters: dict[str, NotebookNode], study: Study, folder: Path,
     tables["participants"] = _participants(study, pd.concat(fit.summary for fit in whole))
     tables |= {name: _under_real_ids(tables[name], ids) for name in ("fits", "shrunken") if name in tables}
     tables["sources"] = pd.DataFrame(study.sources.items(), columns=["file", "sha256"])
-    if study.hides_ids:
+    if study.settings.hides_ids:
         tables["key"] = ids.reset_index()
     for name, table in tables.items():
         write_table(table, folder / f"{name}.csv")

@@ -113,7 +113,7 @@ class NoRise(Change):
             return rise
         error = np.std(values[1] - values[0], ddof=1) / np.sqrt(test.n)
         at_most = special.stdtrit(test.dof, 1 - ALPHA) * error - test.estimate
-        evidence = f"{rise.evidence}, an upper bound of {number(100 * at_most, 1)} percentage points"
+        evidence = f"{rise.evidence}, a rise of at most {number(100 * at_most, 1)} percentage points"
         return Outcome(decided(at_most < self.margin, rise.verdict == HOLDS), evidence, test)
 
 

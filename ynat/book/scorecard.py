@@ -10,7 +10,7 @@ from IPython.display import HTML, display
 from ynat.book.claims import DIFFERS, ERROR, ESTIMATOR, MATCH, ROUNDING, Claim, grade, printed
 from ynat.book.conclusions import CENTRAL, CONCLUSIONS, OF_AGENTS
 from ynat.book.execute import records_of
-from ynat.book.report import MARKS, PANEL, Report, box
+from ynat.book.report import MARKS, PANEL, Report, as_verb, box
 from ynat.book.rules import HOLDS
 from ynat.book.study import Study
 from ynat.book.words import give_or_take, listed
@@ -18,7 +18,7 @@ from ynat.book.words import give_or_take, listed
 _GRADES = {
     MATCH: "match",
     ROUNDING: "differ by rounding",
-    ESTIMATOR: "differ because we integrate where the paper samples",
+    ESTIMATOR: "differ because we compute exactly what the paper estimates",
     ERROR: "are misprints or slips",
     DIFFERS: "differ for reasons that we can't fully explain",
 }
@@ -62,12 +62,12 @@ class Scorecard(Report):
         counts = {"judged": len(judged), "hold": tally[HOLDS], "tried without habit": len(tried)}
         counts["also without habit"] = sum(map(self._is_no_evidence, tried))
 
-        central = _as_verb(self.findings["repetition_bias"]["verdict"], 1)
-        told = listed(f"{tally[verdict]} {_as_verb(verdict, tally[verdict])}" for verdict in MARKS if tally[verdict])
+        central = as_verb(self.findings["repetition_bias"]["verdict"])
+        told = listed(f"{tally[verdict]} {as_verb(verdict, tally[verdict])}" for verdict in MARKS if tally[verdict])
         subject = "its data and models" if self.study.is_paper else "people"
         sentences = [
             f"The paper's central claim, that choosing a path makes it likelier later, {central}.",
-            f"Of its {len(judged)} statistical conclusions about {subject}, {told}.",
+            f"Its two central claims are in bold. Of its {len(judged)} other conclusions about {subject}, {told}.",
         ]
         if tried:
             sentences.append(
@@ -103,11 +103,11 @@ class Scorecard(Report):
     def _about_habit(self, name: str) -> str:
         if not (found := self._without_habit.get(name)) or self.findings[name]["verdict"] != HOLDS:
             return ""
-        share = give_or_take(100 * found["value"], max(100 * found["se"], 1), 0)
+        share = give_or_take(100 * found["value"], 100 * found["se"], 0).removesuffix(" ± 0")
         upshot = " So it is no evidence of a habit." if self._is_no_evidence(name) else ""
         return (
-            f'<p><b>Without a habit</b> it holds in up to {share}% of <a href="taste.html#without-habit">simulated '
-            f"cohorts</a> of {found['people']} (“{found['kind']}”).{upshot}</p>"
+            f'<p><b>Without a habit</b> it holds in {share}% of <a href="taste.html#without-habit">simulated studies'
+            f"</a> of {found['people']} players, of the kind that passes most often (“{found['kind']}”).{upshot}</p>"
         )
 
     def show_conclusions(self) -> None:
@@ -138,9 +138,3 @@ class Scorecard(Report):
 
     def _link(self, name: str, text: str) -> str:
         return f'<a href="{self.links[name]}">{escape(text)}</a>' if name in self.links else escape(text)
-
-
-def _as_verb(verdict: str, count: int) -> str:
-    if verdict == "holds":
-        return "holds" if count == 1 else "hold"
-    return f"is {verdict}" if count == 1 else f"are {verdict}"

@@ -108,6 +108,10 @@ class Settings(BaseModel):
         """Whether no file of the user's goes into the fits."""
         return self.data in BUILT_IN and not self.covariates and not IN_FILE.search(self.models)
 
+    @property
+    def hides_ids(self) -> bool:
+        return self.data not in BUILT_IN and not self.show_ids
+
     def with_paths(self, change: Callable[[str, str], str]) -> "Settings":
         """With each of the user's files as `change` gives it, from the setting's name and the path."""
         paths = {role: change(role, path) for role in PATHS if (path := getattr(self, role)) not in ("", *BUILT_IN)}

@@ -65,7 +65,7 @@ class Study:
             reasons = "; ".join(f"{row.participant!r} {row.reason}" for row in excluded.head(10).itertuples())
             raise YnatError(f"Every participant is excluded: {reasons}. Adjust exclusion_threshold or min_trials.")
 
-        codes = codes_for(trials, hide=data not in BUILT_IN and not settings.show_ids)
+        codes = codes_for(trials, hide=settings.hides_ids)
         own = trials.drop(columns=[name for name in COLUMNS[1:] if name != "simulated"], errors="ignore")
         by_person = own.groupby("participant", sort=False)
         identities = by_person.first().loc[:, by_person.nunique().max() <= 1].reset_index()
@@ -101,17 +101,13 @@ class Study:
         return is_simulated(self.everyone)
 
     @property
-    def hides_ids(self) -> bool:
-        return self.settings.data not in BUILT_IN and not self.settings.show_ids
-
-    @property
     def public_notes(self) -> list[str]:
         return list(dict.fromkeys(note.public for note in self.notes if note.public))
 
     @cached_property
     def public_settings(self) -> Settings:
         """For showing: a file's name but not its folder, and not even that if the name holds an ID."""
-        ids = self.identities["participant"].str.casefold().tolist() if self.hides_ids else []
+        ids = self.identities["participant"].str.casefold().tolist() if self.settings.hides_ids else []
 
         def shown(role: str, path: str) -> str:
             name, stand_in = Path(path).name, "your_model.py" if role == "model" else f"your_{role}"

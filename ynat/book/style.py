@@ -7,11 +7,9 @@ from typing import Any
 
 import matplotlib as mpl
 import numpy as np
-import pandas as pd
 from cycler import cycler
 from IPython import get_ipython
 from IPython.display import display
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib_inline.config import InlineBackend
 
@@ -62,11 +60,9 @@ def apply(for_manuscripts: bool = False) -> None:
     )
 
 
-def panels(
-    rows: int = 1, columns: int = 1, height: float = 2.7, width: float = WIDTH, **options: object
-) -> tuple[Figure, np.ndarray]:
+def panels(rows: int = 1, columns: int = 1, width: float = WIDTH, **options: object) -> tuple[Figure, np.ndarray]:
     """A figure, by default as wide as the text, and a flat array of its axes, lettered if there are several."""
-    figure = Figure(figsize=(width, height))
+    figure = Figure(figsize=(width, 2.7))
     axes = np.ravel(figure.subplots(rows, columns, **options))  # type: ignore[call-overload]
     if len(axes) > 1:
         letter(axes)
@@ -77,22 +73,6 @@ def letter(axes: np.ndarray) -> None:
     """Mark the panels A, B, C and so on."""
     for mark, axis in zip(ascii_uppercase, np.ravel(axes), strict=False):
         axis.set_title(mark, fontweight="bold")
-
-
-def scatter(axis: Axes, x: pd.Series, y: pd.Series, colour: str = BLUE, size: float = 14) -> None:
-    """Points with their least-squares line."""
-    both = pd.DataFrame({"x": x, "y": y}).dropna()
-    axis.scatter(both.x, both.y, s=size, color=colour, alpha=0.7, linewidths=0, zorder=2)
-    if both.empty:
-        absent(axis)
-    elif len(both) > 2 and both.x.std() > 1e-12:
-        ends = np.array([both.x.min(), both.x.max()])
-        axis.plot(ends, np.polynomial.Polynomial.fit(both.x, both.y, 1)(ends), color=INK, linewidth=1.4, zorder=3)
-
-
-def absent(axis: Axes, text: str = "no data") -> None:
-    axis.text(0.5, 0.5, text, transform=axis.transAxes, ha="center", color=GREY)
-    axis.set(xticks=[], yticks=[])
 
 
 def show(figure: Figure, alt: str) -> None:

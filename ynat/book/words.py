@@ -76,6 +76,15 @@ def counted(count: float, noun: str, plural: str = "") -> str:
     return f"{int(count):,} {noun if count == 1 else plural or noun + 's'}"
 
 
+def span(counts: Iterable[int]) -> str:
+    """
+    >>> span([320, 1200, 160]), span([16, 16])
+    ('160 to 1,200', '16')
+    """
+    found = set(counts)
+    return " to ".join(f"{count:,}" for count in sorted({min(found), max(found)}))
+
+
 def listed(items: Iterable[str], nothing: str = "none") -> str:
     """
     >>> listed("abc")

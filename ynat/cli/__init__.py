@@ -49,8 +49,10 @@ def app() -> None:
 @app.command()
 @click.option("--data", help="'paper', 'simulated', a file or a folder. Without it: the paper's, else simulated.")
 @click.option("--out", type=FOLDER, default="_build", help="Gets html, notebooks and results.")
-@click.option("--quick", is_flag=True, help="Use fewer agents in the simulations.")
-@click.option("--part", "parts", multiple=True, help="Run only the replication and this: beyond, planning or course.")
+@click.option("--quick", is_flag=True, help="Use fewer agents, draws and, in the slowest analyses, participants.")
+@click.option(
+    "--part", "parts", multiple=True, help="Run only the replication, or with it: beyond, planning or course."
+)
 @click.option("--show-ids", is_flag=True, help="Put your participants' IDs on the site, in place of codes.")
 @click.option("--model", "models", multiple=True, metavar="FILE.py:NAME", help="Compare your model with the paper's.")
 @reading_options
@@ -85,7 +87,7 @@ def build(out: Path, models: tuple[str, ...], draws: bool, trialwise: bool, para
     report(study.everyone, study.excluded.replace({"participant": ids.to_dict()}), study.notes)
     tell_of_kept(build_book(study, out, Extras(draws, trialwise)))
     click.echo(f"The {'book of simulated data' if study.is_simulated else 'book'} is at {out / 'html' / 'index.html'}")
-    if study.hides_ids:
+    if study.settings.hides_ids:
         click.echo(f"It shows codes in place of IDs. The key is {out / 'results' / 'key.csv'}")
 
 

@@ -141,9 +141,13 @@ def grid(text: str) -> str:
     return task.format_grid(values)
 
 
+def _moves(text: str) -> str:
+    return re.sub(r"[\s,-]", "", text.upper())
+
+
 def sequence(text: str) -> str:
     """Four moves, or the legal beginning that a time-out leaves."""
-    moves = "" if text.casefold() in MISSING else re.sub(r"[\s,-]", "", text.upper())
+    moves = "" if text.casefold() in MISSING else _moves(text)
     if moves in task.INDEX or moves in task.BEGINNINGS:
         return moves
     if set(moves) - set(task.MOVES):
@@ -154,7 +158,7 @@ def sequence(text: str) -> str:
 
 
 def default(text: str) -> str:
-    if (moves := re.sub(r"[\s,-]", "", text.upper())) not in task.INDEX:
+    if (moves := _moves(text)) not in task.INDEX:
         raise Unreadable("is not a legal sequence of four moves. Write the DAS like LDDL.")
     return moves
 
@@ -162,9 +166,6 @@ def default(text: str) -> str:
 def forced(text: str) -> str | None:
     if text.casefold() in MISSING or _is_no(text):
         return None
-    if (moves := SOME_SEQUENCE if _is_yes(text) else re.sub(r"[\s,-]", "", text.upper())) in (
-        SOME_SEQUENCE,
-        *task.INDEX,
-    ):
+    if (moves := SOME_SEQUENCE if _is_yes(text) else _moves(text)) in (SOME_SEQUENCE, *task.INDEX):
         return moves
     raise Unreadable("is not a legal sequence. Write the one that had to be played, or 1. Leave a free trial empty.")

@@ -26,11 +26,11 @@ QUALTRICS = (
 def with_covariates(trials: pd.DataFrame, sheets: list[Cells], own_heading: str, problems: Problems) -> pd.DataFrame:
     """`trials` with the columns of each sheet that names its participants. `own_heading` is the user's for IDs."""
     people = trials["participant"].dropna().unique().tolist()
-    found = [(cells, _id_column(cells, people, own_heading)) for cells in map(_responses, sheets)]
-    for cells, id_column in found:
-        if id_column:
-            trials = _joined(trials, cells, id_column, problems)
-        elif any(other for _, other in found):
+    found = [(cells, _named_people(cells, people, own_heading)) for cells in map(_responses, sheets)]
+    for cells, person in found:
+        if person is not None:
+            trials = _joined(trials, cells, person, problems)
+        elif any(other is not None for _, other in found):
             problems.notes.append(Note(f"Skipped, because it names no participant: {cells.sheet.name}"))
         else:
             message = (
@@ -70,11 +70,17 @@ def _responses(cells: Cells) -> Cells:
     return cells.rows(is_real)
 
 
-def _id_column(cells: Cells, people: list[str], own_heading: str) -> str:
-    """Empty if there is none. A heading such as ID may be a form's row number, so rivals must agree."""
-    whom = {name: cells.parsed(name, str).map(matches(cells.texts(name), set(people))) for name in cells.sheet.headings}
+def _named_people(cells: Cells, people: list[str], own_heading: str) -> pd.Series | None:
+    """Whom each row is about, under the name of the column that says so, if there is one.
+
+    A heading such as ID may be a form's row number, so rivals must agree.
+    """
+    whom = {
+        name: cells.parsed(name, str).map(matches(cells.texts(name), set(people))).rename(name)
+        for name in cells.sheet.headings
+    }
     if certain := [name for name in (key(own_heading), *ID_HEADINGS[:2]) if name in whom and whom[name].count()]:
-        return certain[0]
+        return whom[certain[0]]
 
     def is_candidate(name: str) -> bool:
         # Bare numbers under another heading could as well be ages. Qualtrics names its questions Q1.
@@ -86,13 +92,12 @@ def _id_column(cells: Cells, people: list[str], own_heading: str) -> str:
     if len(candidates) > 1 and pd.DataFrame({name: whom[name] for name in candidates}).nunique(axis=1).max() > 1:
         rivals = some_of(cells.sheet.headings[name] for name in candidates)
         cells.problems.add(cells.sheet.name, f"{rivals} could each hold the IDs. Head the right one 'participant'.")
-    return max(candidates, key=lambda name: whom[name].count(), default="")
+    return max((whom[name] for name in candidates), key=pd.Series.count, default=None)
 
 
-def _joined(trials: pd.DataFrame, cells: Cells, id_column: str, problems: Problems) -> pd.DataFrame:
-    name, people = cells.sheet.name, trials["participant"].dropna().unique().tolist()
+def _joined(trials: pd.DataFrame, cells: Cells, person: pd.Series, problems: Problems) -> pd.DataFrame:
+    name, id_column = cells.sheet.name, str(person.name)
     written = cells.parsed(id_column, str)
-    person = written.map(matches(written.unique().tolist(), set(people)))
     keys = pd.DataFrame({"participant": person.astype("str")})
     session_column = _session_column(cells, trials)
     if session_column:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ynat.choices import Choices
-from ynat.history import fixed_features, learned_memories, replay
+from ynat.history import fixed_features, learned_memories, replay, width_of
 from ynat.inference import kernels
 from ynat.inference.compiled.replay import CompiledReplay
 from ynat.inference.compiled.tracing import Uncompilable
@@ -115,10 +115,6 @@ class Likelihood:
             log_z[:, lost] = top + np.log(np.add.reduceat(np.exp(np.maximum(each, -50)), summands.starts[:-1]))
         log_z[:, is_undefined] = np.nan
         return with_lapse(log_weights[summands.chosen_rows].sum(axis=1)[summands.chosen] - log_z, points)
-
-
-def width_of(points: Points) -> int:
-    return max((len(values) for values in points.values()), default=1)
 
 
 def spans(points: Points, tables: Sequence[Table]) -> Iterator[tuple[slice, Points]]:

@@ -9,8 +9,8 @@ from scipy import special
 
 from ynat import task
 from ynat.choices import OPTIONS, TIME_OUT, Choices
-from ynat.history import Players
-from ynat.inference.likelihood import Points, width_of
+from ynat.history import Players, width_of
+from ynat.inference.likelihood import Points
 from ynat.model import Model
 from ynat.simulation import pick
 

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ynat.history import width_of
 from ynat.inference import kernels
-from ynat.inference.likelihood import Likelihood, Points, width_of
+from ynat.inference.likelihood import Likelihood, Points
 from ynat.inference.pointwise import trial_sums
 from ynat.inference.tables import Summands, Table
 from ynat.model import LAPSE

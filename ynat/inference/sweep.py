@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ynat.inference.likelihood import spans, width_of
+from ynat.history import width_of
+from ynat.inference.likelihood import spans
 from ynat.inference.pointwise import log_sum_exp
 from ynat.inference.runs import LogRun, OuterWeights, Predictions, ProductRun, Split
 
