@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import math
 import os
 import platform
 import re
@@ -11,14 +10,13 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
-from contextlib import suppress
 from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
-import psutil
+from bench import CLI, HERE, Bench, chapter_times
 from learners import LEARNERS
+from sizes import sizes
 
 import ynat
 from ynat.choices import choices_of
@@ -26,61 +24,11 @@ from ynat.data import paper
 from ynat.history import fixed_features
 from ynat.runtime.files import write_table
 
-HERE = Path(__file__).resolve().parent
 PAGE = HERE.parent / "book" / "speed.md"
-CLI = [sys.executable, "-c", "from ynat.cli import main; main()"]
-TABLES = ("fits", "learners", "books")
+TABLES = ("fits", "learners", "books", "sizes")
 TIMES_AS_FAST = {"Fading": 100, "Q-learning": 50, "Saturating": 50, "Two pulls": 50}
+HEADER = ("| Work | Peer fits | Target | |", "|---|---|---|---|")
 PEER_PARTICIPANTS = (0, 10, 20, 30, 40, 50)
-
-
-class Bench:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.peer = math.nan  # the seconds of one peer fit
-        self.rows: list[str] = []
-        self.peak = (0, "")
-
-    def run(self, label: str, command: list, cache: str = "warm", cwd: Path | None = None) -> tuple[float, str]:
-        """A new `cache` name is cold: no results, and no code compiled by numba or PyTensor."""
-        own = self.folder / cache
-        caches = {"YNAT_CACHE_DIR": own / "ynat", "NUMBA_CACHE_DIR": own / "numba"}
-        environment = os.environ | caches | {"PYTENSOR_FLAGS": f"base_compiledir={own / 'pytensor'}"}
-        with tempfile.TemporaryFile("w+") as output:
-            started = time.perf_counter()
-            process = psutil.Popen(command, stdout=output, stderr=output, env=environment, cwd=cwd or self.folder)
-            while process.poll() is None:
-                with suppress(psutil.Error):
-                    memories = [each.memory_info().rss for each in [process, *process.children(recursive=True)]]
-                    self.peak = max(self.peak, (max(memories), label))
-                with suppress(psutil.TimeoutExpired):
-                    process.wait(0.25)
-            seconds = time.perf_counter() - started
-            output.seek(0)
-            printed = output.read()
-        if process.returncode:
-            sys.exit(f"{label} failed:\n{printed}")
-        return seconds, printed
-
-    def report(self, label: str, seconds: float, target: float | None) -> None:
-        fits = seconds / self.peer
-        goal = "| |" if target is None else f"| {target:.3g} | {'met' if fits < target else '**missed**'}"
-        self.rows.append(f"| {label} | {fits:.3g} {goal} |")
-        print(self.rows[-1], f"{seconds:.2f} s", flush=True)
-
-    def process(self, label: str, target: float | None, command: list, **options: object) -> None:
-        self.report(label, self.run(label, command, **options)[0], target)
-
-    def call(
-        self, label: str, target: float | None, setup: str, timed: str, each: int = 1, cache: str = "warm"
-    ) -> float:
-        """Time one statement in a new Python process. What it imports on first use is timed too."""
-        code = (
-            f"import time, ynat\n{setup}\nstarted = time.perf_counter()\n{timed}\nprint(time.perf_counter() - started)"
-        )
-        seconds = float(self.run(label, [sys.executable, "-W", "ignore", "-c", code], cache)[1].split()[-1]) / each
-        self.report(label, seconds, target)
-        return seconds
 
 
 def peer_fit(folder: Path, python: str, model: str = "EVPRM") -> float:
@@ -177,12 +125,6 @@ def books(bench: Bench) -> None:
         bench.report(f"`{name}`, on one core beside another chapter", seconds, None)
 
 
-def chapter_times(printed: str) -> dict[str, float]:
-    """From a build's log, the slowest first."""
-    found = {name: float(seconds) for name, seconds in re.findall(r"Finished (\S+) in (\d+) s", printed)}
-    return dict(sorted(found.items(), key=lambda pair: -pair[1]))
-
-
 def write(table: str, lines: list[str]) -> None:
     between = re.compile(rf"(?<=<!-- {table} -->\n).*?(?=<!-- /{table} -->)", re.S)
     text = between.sub(lambda _: "\n".join(["", *lines, "", ""]), PAGE.read_text(encoding="utf-8"))
@@ -210,9 +152,10 @@ def main() -> None:
                 lines.append(f"The default fit of EVPRM was **{70 * bench.peer / seconds:.0f} times** as fast.")
             if table == "books":
                 books(bench)
+            rows = sizes(bench) if table == "sizes" else [*HEADER, *bench.rows]
         lines.append(f"The largest process reached {bench.peak[0] / 1e9:.2f} GB, against a target of 2.")
         print(*lines, bench.peak[1], sep="\n")
-        write(table, [*lines, "", "| Work | Peer fits | Target | |", "|---|---|---|---|", *bench.rows])
+        write(table, [*lines, "", *rows])
 
 
 if __name__ == "__main__":

@@ -17,6 +17,8 @@ class Book:
         if isinstance(data, pd.DataFrame):
             write_table(data, folder / "trials.csv")
             data = folder / "trials.csv"
+        if "--quick" in options:  # only the paper's book has its samplers' results checked
+            options = (*options, "-p", "nuts_draws", 50, "-p", "psis_draws", 200)
         self.out, self.command = folder / "out", ["build", "--data", data, "--out", folder / "out", *options]
         self.printed = ynat_command(*self.command)
         self.verdicts = self.table("findings").set_index("id").verdict
