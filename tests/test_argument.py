@@ -56,7 +56,8 @@ def test_taste(papers, table):
     assert (rise.change / rise.t)["Reward alone"] < (rise.change / rise.t)["Participants"]
     assert reached.change["Reward alone"] < 20 < 60 < reached.t["Reward alone"]
     assert reached.change["Taste and practice"] > 90
-    assert max(reached.loc["Reward alone", ["change se", "t se"]].max(), 100 * findings.without_habit_se.max()) < 7
+    assert reached.loc["Reward alone", ["change se", "t se"]].max() < 6
+    assert findings.query("verdict == 'holds'").without_habit_se.max() < 0.06
 
 
 def test_carry_over(table):

@@ -43,10 +43,13 @@ def leftovers(model: Model, choices: Choices) -> Leftovers:
 def by_order(left: Leftovers, orders: Array) -> Array:
     """Constants × orders: the sum of unexplained choices times log(constant + the tally from earlier blocks)."""
     is_used = left.counts.any(axis=0)  # the others add the same in any order
-    counts, unexplained = left.counts[:, is_used].astype(int)[orders], left.unexplained[:, is_used][orders]
-    earlier = counts.cumsum(axis=1) - counts
-    pulls = np.log(np.add.outer(CONSTANTS, np.arange(earlier.max() + 1)))
-    return np.array([np.einsum("obs,obs->o", unexplained, pull[earlier]) for pull in pulls])
+    counts, unexplained = left.counts[:, is_used].astype(int), left.unexplained[:, is_used]
+    pulls = np.log(np.add.outer(CONSTANTS, np.arange(counts.sum(axis=0).max() + 1)))
+    earlier, total = np.zeros((len(orders), is_used.sum()), int), np.zeros((len(CONSTANTS), len(orders)))
+    for block in orders.T:  # one place of all the orders at a time, so that the memory does not grow with the blocks
+        total += np.einsum("os,cos->co", unexplained[block], pulls.take(earlier, axis=1))
+        earlier += counts[block]
+    return total
 
 
 def order_table(trials: pd.DataFrame, orders: int = ORDERS, blocks: ArrayLike | None = None) -> pd.DataFrame:

@@ -55,7 +55,7 @@ def readable(value: float) -> str:
     if np.isinf(value):
         return "∞" if value > 0 else "−∞"
     if value and abs(value) < 0.001:
-        return f"{value:.1e}"
+        return f"{'−' if value < 0 else ''}{abs(value):.1e}"
     return number(value, 0 if value % 1 == 0 else 1 if abs(value) >= 100 else 3)
 
 
