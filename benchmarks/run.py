@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 from bench import CLI, HERE, Bench, chapter_times
 from learners import LEARNERS
-from sizes import sizes
+from sizes import features, growth, whole_book
 
 import ynat
 from ynat.choices import choices_of
@@ -25,7 +25,8 @@ from ynat.history import fixed_features
 from ynat.runtime.files import write_table
 
 PAGE = HERE.parent / "book" / "speed.md"
-TABLES = ("fits", "learners", "books", "sizes")
+GROWING = {"features": features, "large-book": whole_book}
+TABLES = ("fits", "learners", "books", *GROWING)
 TIMES_AS_FAST = {"Fading": 100, "Q-learning": 50, "Saturating": 50, "Two pulls": 50}
 HEADER = ("| Work | Peer fits | Target | |", "|---|---|---|---|")
 PEER_PARTICIPANTS = (0, 10, 20, 30, 40, 50)
@@ -152,7 +153,7 @@ def main() -> None:
                 lines.append(f"The default fit of EVPRM was **{70 * bench.peer / seconds:.0f} times** as fast.")
             if table == "books":
                 books(bench)
-            rows = sizes(bench) if table == "sizes" else [*HEADER, *bench.rows]
+            rows = growth(bench, GROWING[table]) if table in GROWING else [*HEADER, *bench.rows]
         lines.append(f"The largest process reached {bench.peak[0] / 1e9:.2f} GB, against a target of 2.")
         print(*lines, bench.peak[1], sep="\n")
         write(table, [*lines, "", *rows])

@@ -1,6 +1,6 @@
 """How each feature's time grows from a study of the usual size to one of ten times it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 from bench import CLI, HERE, Bench, chapter_times
@@ -9,21 +9,21 @@ import ynat
 from ynat.runtime.files import write_table
 
 PEOPLE = (70, 700)
-CHAPTERS_SHOWN = 8
+MOST_ROWS = 9
 
 
-def sizes(bench: Bench) -> list[str]:
+def growth(bench: Bench, measure: Callable[[Bench, int], Iterable[tuple[str, float]]]) -> list[str]:
     """The lines of a table, in peer fits."""
     bench.run("Compiling", [*CLI, "fit", "simulated", "--out", "compiled"])
+    seconds: dict[int, dict[str, float]] = {}
     for people in PEOPLE:
         write_study(bench, people)
-    usual, large = (dict(announced(features(bench, people))) for people in PEOPLE)
-    books = [book(bench, people) for people in PEOPLE]
-    for label in list(books[1])[: 1 + CHAPTERS_SHOWN]:
-        usual[label], large[label] = (each[label] for each in books)
+        seconds[people] = dict(measure(bench, people))
+        print(people, seconds[people], flush=True)
+    usual, large = seconds.values()
     rows = [
-        f"| {label} | {usual[label] / bench.peer:.3g} | {seconds / bench.peer:.3g} | {seconds / usual[label]:.1f} |"
-        for label, seconds in large.items()
+        f"| {label} | {usual[label] / bench.peer:.3g} | {each / bench.peer:.3g} | {each / usual[label]:.1f} |"
+        for label, each in list(large.items())[:MOST_ROWS]
     ]
     return [f"| Work | {PEOPLE[0]} people | {PEOPLE[1]} people | Growth |", "|---|---|---|---|", *rows]
 
@@ -59,17 +59,11 @@ def features(bench: Bench, people: int) -> Iterator[tuple[str, float]]:
         yield label, bench.run(f"{label}, {people} people", [*CLI, *arguments])[0]
 
 
-def book(bench: Bench, people: int) -> dict[str, float]:
+def whole_book(bench: Bench, people: int) -> Iterator[tuple[str, float]]:
     """The whole, and then its chapters, the slowest first. Each size has a cache of its own."""
     label, question = "The whole book, cold, with a question", ["-p", "group", "group"]
     data = ["--data", f"study{people}.csv", "--covariates", f"people{people}.csv"]
     command = [*CLI, "build", *data, *question, "--out", f"book{people}"]
     seconds, printed = bench.run(f"{label}, {people} people", command, cache=f"book{people}")
-    chapters = ((f"Its `{name}`", each) for name, each in chapter_times(printed).items())
-    return dict(announced([(label, seconds), *chapters]))
-
-
-def announced(timings: Iterable[tuple[str, float]]) -> Iterator[tuple[str, float]]:
-    for label, seconds in timings:
-        print(f"{label}: {seconds:.2f} s", flush=True)
-        yield label, seconds
+    yield label, seconds
+    yield from ((f"Its `{name}`", each) for name, each in chapter_times(printed).items())

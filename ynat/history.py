@@ -10,11 +10,17 @@ from ynat.model import Model
 
 
 class Players:
-    """Agents, or parameter values, that go through a schedule side by side, one trial at a time."""
+    """Agents, or parameter values, that go through a schedule side by side, one trial at a time.
 
-    def __init__(self, model: Model, schedule: Schedule, parameters: Mapping[str, Any], width: int) -> None:
+    If they all `choose_alike`, they share one column of each memory that no parameter changes.
+    """
+
+    def __init__(
+        self, model: Model, schedule: Schedule, parameters: Mapping[str, Any], width: int, choose_alike: bool = False
+    ) -> None:
         self.model, self.schedule, self.parameters, self.width = model, schedule, parameters, width
-        self._features, self._state = schedule.features(), model.blank(model.used_memories, width)
+        self._features, own = schedule.features(), learned_memories(model) if choose_alike else model.used_memories
+        self._state = model.blank(model.used_memories, 1) | model.blank(own, width)
 
     def face(self, trial: int) -> dict[str, Any]:
         """All that the model sees as the trial begins."""

@@ -232,9 +232,9 @@ class Model:
         """Choice probabilities of the given shape, with the sequences along axis 0."""
         log_weight = sum((rule(values) for rule in self.rules), np.zeros(shape))
         weight = np.exp(log_weight - log_weight.max(axis=0))
-        if np.isnan(weight).any():
+        if np.isnan(total := weight.sum(axis=0)).any():
             raise self.undefined()
-        return np.exp(with_lapse(log_weight - log_weight.max(axis=0) - np.log(weight.sum(axis=0)), values))
+        return _lapsed(weight / total, values[LAPSE]) if LAPSE in values else weight / total
 
     def undefined(self) -> YnatError:
         return YnatError(
@@ -248,6 +248,8 @@ class Model:
 
 
 def with_lapse(log_probability: Any, values: Mapping[str, Any]) -> Any:
-    if LAPSE not in values:
-        return log_probability
-    return np.log((1 - values[LAPSE]) * np.exp(log_probability) + values[LAPSE] / len(OPTIONS))
+    return np.log(_lapsed(np.exp(log_probability), values[LAPSE])) if LAPSE in values else log_probability
+
+
+def _lapsed(probability: Any, lapse: Any) -> Any:
+    return (1 - lapse) * probability + lapse / len(OPTIONS)

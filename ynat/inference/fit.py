@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 LOO_METHODS = {"lattice": "exact", "ensemble": "importance sampling", "nuts": "PSIS"}
 METHODS = ("auto", *LOO_METHODS)
 # Starting worker processes takes a second or two, which only this many fits repay.
-WORTH_PROCESSES, WORTH_PROCESSES_UNCOMPILED = 300, 4
+WORTH_PROCESSES, WORTH_PROCESSES_IN_NUMPY, WORTH_PROCESSES_UNCOMPILED = 300, 20, 4
 RESULT_COLUMNS = ("participant", "model", "method", "trials", "match", "sequence", "converged", "trouble")
 
 
@@ -107,25 +107,25 @@ class Fit:
     def psis(self, draws: int = CHAINS * DRAWS) -> pd.DataFrame:
         """As `pointwise`, but estimated by ArviZ's PSIS from posterior draws, with each trial's `pareto_k`."""
         parts = [self.only([key]) for key in self.posteriors]
-        return self.by_trial(parallel_map(partial(_psis, draws=draws), parts, "PSIS", threads=len(parts) < 10))
+        return self.by_trial(
+            parallel_map(partial(_psis, draws=draws), parts, "PSIS", threads=len(parts) < WORTH_PROCESSES_IN_NUMPY)
+        )
 
     def trialwise(self) -> pd.DataFrame:
         """One row a trial, time-outs too: what the model expected as it began, averaged over the posterior."""
         if not self.posteriors:
             raise YnatError("Nobody completed a trial, so there is nothing to predict.")
 
-        def table(key: Hashable) -> pd.DataFrame:
-            posterior = self.posteriors.get(key)
-            draws = self.draws(key, TRIALWISE_DRAWS) if posterior else None
-            return trialwise(self.model, self.played[key], draws, posterior.match if posterior else None)
-
-        parts = parallel_map(table, list(self.played), "Predicting", threads=True)
-        rows = pd.concat(parts)  # indexed by their place in the trial table
+        parts = [self.only([key]) for key in self.played]
+        tables = parallel_map(_trialwise, parts, "Predicting", threads=len(parts) < WORTH_PROCESSES_IN_NUMPY)
+        rows = pd.concat(tables)  # indexed by their place in the trial table
         return rows.iloc[np.lexsort((rows.index, pd.factorize(rows["participant"])[0]))].reset_index(drop=True)
 
     def only(self, keys: Iterable[Hashable]) -> "Fit":
         played = {key: self.played[key] for key in keys}
-        return replace(self, played=played, posteriors={key: self.posteriors[key] for key in played})
+        return replace(
+            self, played=played, posteriors={key: self.posteriors[key] for key in played if key in self.posteriors}
+        )
 
     def likelihood(self, key: Hashable) -> Likelihood:
         return Likelihood(self.model, self.choices[key])
@@ -251,6 +251,13 @@ def _fit_one(engine: Callable[..., Posterior], model: Model, seed: int, loo: boo
 
 def _by_lattice(likelihood: Likelihood, loo: bool, rng: np.random.Generator) -> Posterior:
     return fit_lattice(likelihood, loo)
+
+
+def _trialwise(single: Fit) -> pd.DataFrame:
+    ((key, played),) = single.played.items()
+    if posterior := single.posteriors.get(key):
+        return trialwise(single.model, played, single.draws(key, TRIALWISE_DRAWS), posterior.match)
+    return trialwise(single.model, played, None, None)
 
 
 def _psis(single: Fit, draws: int) -> dict[str, np.ndarray]:

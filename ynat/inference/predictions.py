@@ -21,7 +21,7 @@ def expectations(
     model: Model, played: Choices, draws: Points, wanted: np.ndarray
 ) -> Iterator[tuple[dict[str, Any], np.ndarray]]:
     """For each `wanted` trial: what the model sees, and its choice probabilities (36 × draws)."""
-    players = Players(model, played.schedule, draws, width_of(draws))
+    players = Players(model, played.schedule, draws, width_of(draws), choose_alike=True)
     inputs = {name for rule in model.rules for name in rule.needs} & set(model.columns)
     for trial, chosen in enumerate(played.chosen):
         seen = players.face(trial)
@@ -49,7 +49,7 @@ def trialwise(model: Model, played: Choices, draws: Points | None, match: np.nda
     steps = () if draws is None else expectations(model, played, draws, played.is_own)
     for trial, (seen, probabilities) in enumerate(steps):
         for k, values in enumerate([probabilities, *(seen[name] for name in model.used_memories)]):
-            expected[k, trial] = np.broadcast_to(values, probabilities.shape).mean(axis=1)
+            expected[k, trial] = np.atleast_2d(values).mean(axis=1)
     if match is not None:
         expected[0, own.scored, own.chosen[own.scored]] = match
 
