@@ -52,7 +52,7 @@ def test_the_p_value_is_that_of_all_deals_worked_through_one_by_one(causal):
     assert list(found.index) == ["effect", "low", "high", "p", "n"]
     assert found.p == pytest.approx(2 * min(np.mean(t >= t[0]), np.mean(t <= t[0])), abs=0.015)
     assert found.effect == pytest.approx(np.trace(shares) / 6 - (np.sum(shares) - np.trace(shares)) / 30)
-    assert (direction(found) == 1) == (found.p <= 0.05)
+    assert (found.low > 0) == (direction(found) == 1)
 
 
 @pytest.mark.parametrize("kind", ["Fixed taste", "Drifting taste"])

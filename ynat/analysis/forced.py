@@ -104,8 +104,8 @@ def randomisation_test(
 
 
 def direction(found: pd.Series) -> int:
-    """1 if the test's whole interval lies above 0, -1 if it lies below, and else 0."""
-    return int(found["low"] > 0) - int(found["high"] < 0)
+    """The sign of a significant effect, and else 0. A p-value from shuffles can be .05 exactly, and that counts."""
+    return int(np.sign(found["effect"])) if found["p"] <= 2 * TAIL else 0
 
 
 def _centred(shares: np.ndarray, forced: np.ndarray) -> np.ndarray:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ynat.analysis.forced import FEWEST_PEOPLE, Exposure, direction, randomisation_test
+from ynat.analysis.forced import FEWEST_PEOPLE, TAIL, Exposure, direction, randomisation_test
 from ynat.analysis.order import CONSTANTS, order_test, overall_p
 from ynat.book.rules import ALPHA, HOLDS, SIGNIFICANT, UNDECIDED, Outcome, Rule, decided
-from ynat.book.words import listed, number, p_is, p_value
+from ynat.book.words import listed, number, p_is, p_value, share
 
 
 @dataclass(frozen=True)
@@ -26,9 +26,9 @@ class ForcingWorks(Rule):
     def _criterion(self) -> str:
         return (
             "Only forced trials can decide it, because tastes that change can mimic any pattern in free choices. If a "
-            "randomisation test's 95% interval excludes 0, it holds when being forced to a path raises its later use, "
-            "and is contradicted when that lowers it. The rule takes it that forced trials paid little, as ours do. If "
-            "they paid well, learning from reward would pass it too."
+            f"two-sided randomisation test gives p ≤ {share(2 * TAIL)}, it holds when being forced to a path raises "
+            "its later use, and is contradicted when that lowers it. The rule takes it that forced trials paid little, "
+            "as ours do. If they paid well, learning from reward would pass it too."
         )
 
     def _judge(self, *values: np.ndarray) -> Outcome:
