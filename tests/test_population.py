@@ -12,8 +12,9 @@ import ynat
 from ynat.errors import ConvergenceWarning, DataWarning, YnatError
 from ynat.inference.arviz import az
 from ynat.inference.population import fit as population_fit
-from ynat.inference.population.gibbs import Chains
+from ynat.inference.population.gibbs import Chains, Draws
 from ynat.inference.population.predictors import cells_and_predictors
+from ynat.inference.population.quadratics import blurred
 
 DESIGN = ynat.generate_design(2, blocks=4, trials=15)
 TWO = ynat.Model(
@@ -152,6 +153,16 @@ def test_people_with_two_modes_each_are_weighed_as_a_dense_sum_weighs_them(sessi
     np.testing.assert_allclose((draws.x.values > mirrors).mean(axis=(0, 1))[::sessions], expected, atol=0.05)
 
 
+def test_blurring_equals_its_closed_form_for_more_quadratics_than_one_run_holds():
+    rng = np.random.default_rng(0)
+    halves, root = rng.normal(size=(1, 50, 3, 5, 5)), rng.normal(size=(4, 2, 2))
+    q, padded = halves @ halves.mT, np.pad(root, [(0, 0), (0, 3), (0, 0)])[:, None, None]
+    precision = np.eye(2) + padded.mT @ q @ padded
+    expected = q - q @ padded @ np.linalg.solve(precision, padded.mT @ q)
+    expected[..., -1, -1] += np.linalg.slogdet(precision)[1]
+    np.testing.assert_allclose(blurred(q, root), expected, atol=1e-9)
+
+
 def test_the_chains_intervals_cover_and_find_no_effect_where_there_is_none():
     """On Gaussian likelihoods, which are quick. `benchmarks/intervals.py` does this with whole studies."""
     rng, person, covers = np.random.default_rng(0), np.arange(48) // 2, []
@@ -202,6 +213,20 @@ def test_a_poor_approximation_is_reported(small, monkeypatch):
         wrong = ynat.fit_population(small[0], TWO)
     moved = abs(wrong.summary["mean"] - right["mean"]) / right.sd
     assert wrong.diagnostics["error"] == pytest.approx(moved.max(), rel=0.35)
+
+
+def test_the_check_knows_its_own_noise(monkeypatch):
+    """Many people whose misfits have nothing to do with the population give a large error, but no evidence of one."""
+    rng, found = np.random.default_rng(0), []
+    monkeypatch.setattr(population_fit, "_misfit", lambda model, cell: rng.normal(1, 0.5, len(cell[2])))
+    everyone = population_fit._Cells(TWO, [None] * 200, population_fit.Scales.of(TWO), 0, True)
+    for _ in range(10):
+        covariances = rng.uniform(1, 2, (4, 1000, 2, 2, 2))
+        draws = Draws(rng.normal(size=(4, 1000, 1, 2)), covariances, np.zeros((4, 1000, 200, 2)))
+        found.append(everyone.error([None] * 200, draws, has_levels=False))
+    assert np.mean([error.noise for error in found]) == pytest.approx(0.5 * np.sqrt(200 / 2000), rel=0.03)
+    assert np.mean([error.size for error in found]) > population_fit.SMALL_ERROR
+    assert all(error.is_below(population_fit.TOLERATED_ERROR) for error in found)
 
 
 @pytest.mark.filterwarnings("ignore:Column worded")

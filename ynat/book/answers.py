@@ -110,7 +110,7 @@ def checks(population: Population, analysed: int) -> str:
     return (
         f"The hierarchical fit is of {counted(people, 'participant')}.{lacking} It {outcome} [its checks](methods.md): "
         f"R-hat is at most {found['r_hat']:.3f}, with at least {found['ess']:,.0f} effective draws, and its one "
-        f"approximation moves no estimate by more than {found['error']:.2f} posterior SDs."
+        f"approximation is estimated to move a result by up to {found['error']:.2f} posterior SDs."
     )
 
 

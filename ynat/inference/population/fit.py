@@ -3,6 +3,7 @@
 import warnings
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -30,6 +31,16 @@ REFERENCE_MARGIN, SETTLED = 1.3, 0.25  # of a reference's width
 MOST_SCOUTING, MOST_DOUBLINGS = 10, 4
 WARM_UP, MOST_THINNING, CHECKED_EVERY = 100, 16, 2
 SMALL_ERROR, TOLERATED_ERROR = 0.1, 0.2  # in posterior SDs
+
+
+class _Error(NamedTuple):
+    """How far the exact likelihoods would move an effect or an SD, to first order, in its posterior SDs."""
+
+    size: float
+    noise: float  # the check's own standard error. It grows with the people, and refining hardly lowers it.
+
+    def is_below(self, limit: float) -> bool:
+        return self.size - 2 * self.noise < limit
 
 
 def fit_population(
@@ -61,8 +72,8 @@ def fit_population(
         more = chains.run(everyone.parts(sites), DRAWS, thinning)
         draws, thinning = Draws(*(np.hstack(pair)[:, ::2] for pair in zip(draws, more, strict=True))), 2 * thinning
     diagnostics, trouble = checks
-    if not error < TOLERATED_ERROR:
-        trouble.append(f"approximating the likelihoods may have moved an estimate by {error:.2g} SD")
+    if not error.is_below(TOLERATED_ERROR):
+        trouble.append(f"approximating the likelihoods may have moved an estimate by {error.size:.2g} SD")
     if trouble:
         message = f"The hierarchical fit of {model.name} did not converge: {'; '.join(trouble)}."
         warnings.warn(message, ConvergenceWarning, stacklevel=2)
@@ -76,12 +87,12 @@ def fit_population(
         predictors,
         members.assign(effective_draws=[site.effective_draws for site in sites]),
         Draws(effects, draws.covariances * np.outer(width, width), centre + width * draws.cells),
-        diagnostics | {"error": error},
+        diagnostics | {"error": error.size},
         "; ".join(trouble),
     )
 
 
-def _approximated(everyone: "_Cells", chains: Chains) -> tuple[list[Site], Draws, float]:
+def _approximated(everyone: "_Cells", chains: Chains) -> tuple[list[Site], Draws, _Error]:
     """Find the population with rough sites. Then double their draws until the error that they cause is small."""
     references = [everyone.scales] * len(everyone.cells)
     sites = first_sites = everyone.first_sites()
@@ -97,7 +108,7 @@ def _approximated(everyone: "_Cells", chains: Chains) -> tuple[list[Site], Draws
         sites = everyone.refined(sites, everyone.references(chains.predictors, draws, first_sites), doublings)
         chains.run(parts := everyone.parts(sites), WARM_UP // 2)
         draws = chains.run(parts, DRAWS)
-        if (error := everyone.error(sites, draws, chains.has_levels)) < SMALL_ERROR:
+        if (error := everyone.error(sites, draws, chains.has_levels)).is_below(SMALL_ERROR):
             break
     return sites, draws, error
 
@@ -138,15 +149,14 @@ class _Cells:
         sd = np.linalg.norm([sd, away, [site.sd for site in first_sites]], axis=0)
         return list(map(Scales, centre + width * expected.mean(axis=(0, 1)), sd))
 
-    def error(self, sites: list[Site], draws: Draws, has_levels: bool) -> float:
-        """How far the exact likelihoods would move an effect or an SD, to first order, in its posterior SDs."""
+    def error(self, sites: list[Site], draws: Draws, has_levels: bool) -> _Error:
         draws = Draws(*(each[:, ::CHECKED_EVERY] for each in draws))
         by_cell = np.swapaxes(np.concatenate(self.scales.centre + self.scales.width * draws.cells), 0, 1)
         items = list(zip(self.cells, sites, by_cell, strict=True))
-        log_weight = sum(parallel_map(partial(_misfit, self.model), items, "Checking", self.threads))
+        log_weight = np.sum(parallel_map(partial(_misfit, self.model), items, "Checking", self.threads), axis=0)
         reported = _reported(draws, has_levels)["reported"].to_numpy().reshape(len(by_cell[0]), -1)
         scores = (reported - reported.mean(axis=0)) / reported.std(axis=0)
-        return float(np.abs(log_weight @ scores).max() / len(scores))
+        return _Error(float(np.abs(log_weight @ scores).max() / len(scores)), log_weight.std() / np.sqrt(len(scores)))
 
 
 def _first_site(model: Model, reference: Scales, effort: Effort, seed: int, choices: Choices) -> Site:

@@ -84,12 +84,12 @@ class Chains:
     def _step(self, parts: np.ndarray) -> np.ndarray:
         for spread in (self.between, self.within) if self.has_levels else (self.between,):
             spread.redraw_split(self.rng)
-        as_seen = blurred(parts, self.within.root[:, None, None]) if self.has_levels else parts[None]
+        as_seen = blurred(parts[None], self.within.root) if self.has_levels else parts[None]
         part = self._pick_parts(as_seen)
         seen, exact = self._of(as_seen, part), self._of(parts[None], part)
 
         joint = self._by_person(substituted(seen, self._design, np.zeros(self.size)))
-        on_effects = blurred(joint, self.between.root[:, None]).sum(axis=1)[:, self.size :, self.size :]
+        on_effects = blurred(joint, self.between.root).sum(axis=1)[:, self.size :, self.size :]
         self.effects = draw(on_effects, self.rng).reshape(self.effects.shape)
         expected = self.predictors @ self.effects
 
@@ -112,8 +112,8 @@ class Chains:
 
     def _pick_parts(self, as_seen: np.ndarray) -> np.ndarray:
         """Chains × cells. `as_seen` is chains × cells × parts, as a function of where each person's centre lies."""
-        expected, root = self.predictors @ self.effects, self.between.root[:, None]
-        alone = log_value(blurred(as_seen, root[:, None]), expected)
+        expected, root = self.predictors @ self.effects, self.between.root
+        alone = log_value(blurred(as_seen, root), expected)
         proposed = self._pick(alone)
         if not self.has_levels:
             return proposed

@@ -7,6 +7,8 @@ Leading axes broadcast, and the last two are (variables + 1) × (variables + 1).
 import numpy as np
 from numba import guvectorize
 
+RUN = 128
+
 
 def standard_normal(size: int) -> np.ndarray:
     return np.diag([*np.ones(size), 0])
@@ -35,25 +37,47 @@ def substituted(q: np.ndarray, slope: np.ndarray, offset: np.ndarray) -> np.ndar
     return change.mT @ q @ change
 
 
-@guvectorize("f8[:, :], f8[:, :], f8[:, :]", "(n, n), (d, r) -> (n, n)", cache=True)
-def blurred(q: np.ndarray, root: np.ndarray, result: np.ndarray) -> None:
-    """The average over x + root e, where e is standard normal. `root` acts on the first variables."""
-    size, pull = len(q), np.empty(len(q))
-    for i in range(size):
-        for j in range(size):
-            result[i, j] = q[i, j]
-    for direction in range(root.shape[1]):  # one at a time, which needs no inverse
-        precision = 1.0
-        for i in range(size):
-            pull[i] = 0.0
+def blurred(q: np.ndarray, root: np.ndarray) -> np.ndarray:
+    """The average over x + root e, where e is standard normal. `root` acts on the first variables.
+
+    There is a root for each chain. The first axis of `q` has a row for each chain too, or one for all.
+    """
+    result = _blurred(q.reshape(len(q), -1, *q.shape[-2:]), root)
+    return result.reshape(len(root), *q.shape[1:])
+
+
+@guvectorize("f8[:, :, :], f8[:, :], f8[:, :, :]", "(m, n, n), (d, r) -> (m, n, n)", cache=True, fastmath=True)
+def _blurred(q: np.ndarray, root: np.ndarray, result: np.ndarray) -> None:
+    """A run of quadratics is laid side by side, so that the innermost loops vectorise."""
+    size = q.shape[1]
+    run, pull, precision = np.empty((size, size, RUN)), np.empty((size, RUN)), np.empty(RUN)
+    for start in range(0, len(q), RUN):
+        count = min(RUN, len(q) - start)
+        for k in range(count):
+            for i in range(size):
+                for j in range(size):
+                    run[i, j, k] = q[start + k, i, j]
+        determinant = np.ones(RUN)
+        for direction in range(root.shape[1]):  # one at a time, which needs no inverse
+            pull[:], precision[:] = 0.0, 1.0
+            for i in range(size):
+                for j in range(len(root)):
+                    for k in range(count):
+                        pull[i, k] += run[i, j, k] * root[j, direction]
             for j in range(len(root)):
-                pull[i] += result[i, j] * root[j, direction]
-        for j in range(len(root)):
-            precision += pull[j] * root[j, direction]
-        for i in range(size):
-            for j in range(size):
-                result[i, j] -= pull[i] * pull[j] / precision
-        result[-1, -1] += np.log(precision)
+                for k in range(count):
+                    precision[k] += pull[j, k] * root[j, direction]
+            determinant *= precision
+            pull /= np.sqrt(precision)
+            for i in range(size):
+                for j in range(size):
+                    for k in range(count):
+                        run[i, j, k] -= pull[i, k] * pull[j, k]
+        for k in range(count):
+            run[-1, -1, k] += np.log(determinant[k])
+            for i in range(size):
+                for j in range(size):
+                    result[start + k, i, j] = run[i, j, k]
 
 
 def draw(q: np.ndarray, rng: np.random.Generator) -> np.ndarray:

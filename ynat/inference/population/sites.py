@@ -74,7 +74,7 @@ class Site:
         """The posterior that these parts give. Wider copies look for tails, and the reference for other modes."""
         size = len(reference.centre)
         parts = substituted(self.parts, np.diag(reference.width), reference.centre)
-        log_share = -0.5 * blurred(parts, np.eye(size))[:, -1, -1]
+        log_share = -0.5 * blurred(parts[None], np.eye(size)[None])[0, :, -1, -1]
         scatters = np.linalg.inv(parts[:, :-1, :-1] + np.eye(size))
         centres = reference.centre - reference.width * (scatters @ parts[:, :-1, -1:])[..., 0]
         shares, units = np.exp(log_share - log_share.max()), np.outer(reference.width, reference.width)
