@@ -62,6 +62,13 @@ def test_changed_data_priors_or_terms_change_the_fit(trials, tmp_path):
     assert looic("EVM") != first != looic(namesake)
 
 
+def test_a_model_is_fitted_once_whichever_way_its_method_is_named(trials, tmp_path):
+    write_table(trials, tmp_path / "a.csv")
+    study = Study.load(Settings(data=str(tmp_path / "a.csv")), tmp_path / "cache")
+    assert study.fit("EVPM") is study.fit(ynat.MODELS["EVPM"], method="lattice")
+    assert study.fit("EVPM") is not study.fit("EVPM", method="ensemble")
+
+
 def chapter(folder, prose, code):
     header = (
         "---\njupytext: {text_representation: {format_name: myst}}\nkernelspec: {name: python3, display_name: P}\n---"

@@ -26,7 +26,7 @@ from ynat.data.sheet import MAX_BYTES
 from ynat.data.table import COLUMNS
 from ynat.design import DESIGN_COLUMNS
 from ynat.errors import ConvergenceWarning, DataWarning, YnatError
-from ynat.inference.fit import Fit, divided, fit_as_read
+from ynat.inference.fit import Fit, divided, fit_as_read, method_for
 from ynat.model import Model
 from ynat.models import models_named, recipe
 from ynat.runtime.cache import Cache, cache_dir, fingerprint
@@ -204,7 +204,7 @@ class Study:
         """
         if isinstance(model, str):
             model = self.models.get(model) or self.settings.model(model)
-        method, seed = method or self.settings.sampler, self.settings.seed
+        method, seed = method_for(model, method or self.settings.sampler), self.settings.seed
         compute = partial(fit_as_read, self.trials, model, method, by=by, restart=self.restart, seed=seed)
         description = self._recipes[model.name] if self.models.get(model.name) is model else recipe(model)
         with warnings.catch_warnings():

@@ -186,13 +186,7 @@ def fit_as_read(
     loo: bool = True,
 ) -> Fit:
     """The same for a table that `read_trials` or `simulate` made, which needs no second check."""
-    if method not in METHODS:
-        raise unknown("method", method, METHODS)
-    if method == "auto" or not model.priors:
-        method = "lattice" if len(model.priors) <= MAX_PARAMETERS else "ensemble"
-    if method == "lattice" and len(model.priors) > MAX_PARAMETERS:
-        raise YnatError(f"The lattice takes up to {MAX_PARAMETERS} parameters. Use method='ensemble'.")
-    everyone = divided(trials, model, by, restart)
+    method, everyone = method_for(model, method), divided(trials, model, by, restart)
     active, label = [each.completed for each in everyone if each.scored.any()], f"Fitting {model.name}"
     if method == "nuts" and active:  # the chains already use the cores
         from ynat.inference.nuts import compiled_for, fit_nuts
@@ -213,6 +207,17 @@ def fit_as_read(
     for complaint in complaints(result):
         warnings.warn(complaint, ConvergenceWarning, stacklevel=2)
     return result
+
+
+def method_for(model: Model, asked: str) -> str:
+    """The method that will run."""
+    if asked not in METHODS:
+        raise unknown("method", asked, METHODS)
+    if asked == "auto" or not model.priors:
+        return "lattice" if len(model.priors) <= MAX_PARAMETERS else "ensemble"
+    if asked == "lattice" and len(model.priors) > MAX_PARAMETERS:
+        raise YnatError(f"The lattice takes up to {MAX_PARAMETERS} parameters. Use method='ensemble'.")
+    return asked
 
 
 def divided(trials: pd.DataFrame, model: Model, by: str | None, restart: str | None) -> list[Choices]:
