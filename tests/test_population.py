@@ -163,6 +163,30 @@ def test_blurring_equals_its_closed_form_for_more_quadratics_than_one_run_holds(
     np.testing.assert_allclose(blurred(q, root), expected, atol=1e-9)
 
 
+def test_among_many_people_an_sd_near_zero_mixes_and_has_its_closed_form():
+    rng, people, noise = np.random.default_rng(0), 800, 0.4
+    seen = rng.normal(rng.normal(0, 0.7, (people, 1)), noise, (people, 2))  # nobody differs between visits
+    scores = np.stack([np.ones(2 * people), -seen.ravel()], axis=1)[:, None] / noise
+    chains = Chains(np.ones((2 * people, 1)), np.arange(2 * people) // 2, 1, rng)
+    ours = np.sqrt(chains.run((scores.mT @ scores)[:, None], 1100).covariances[:, 100:, 1, 0, 0])
+
+    within, between = np.linspace(0.0005, 0.3, 300), np.linspace(0.5, 0.9, 100)[:, None]
+    of_a_visit, means = noise**2 + within**2, seen.mean(axis=1)
+    of_a_mean = between**2 + of_a_visit / 2
+    log_joint = (
+        stats.gamma.logpdf(seen.var(axis=1, ddof=1).sum(), people / 2, scale=2 * of_a_visit)
+        + stats.gamma.logpdf(people * means.var(), (people - 1) / 2, scale=2 * of_a_mean)
+        + stats.norm.logpdf(means.mean(), 0, np.sqrt(1 + of_a_mean / people))
+        + stats.t.logpdf(within, 4)
+        + stats.t.logpdf(between, 4)
+    )
+    mass = special.softmax(log_joint).sum(axis=0)
+    sd = np.sqrt(mass @ within**2 - (mass @ within) ** 2)
+    assert ours.mean() == pytest.approx(mass @ within, abs=0.15 * sd)
+    assert ours.std() == pytest.approx(sd, rel=0.1)
+    assert az.ess(ours) > 400
+
+
 def test_the_chains_intervals_cover_and_find_no_effect_where_there_is_none():
     """On Gaussian likelihoods, which are quick. `benchmarks/intervals.py` does this with whole studies."""
     rng, person, covers = np.random.default_rng(0), np.arange(48) // 2, []

@@ -4,8 +4,8 @@ A *cell* is what has one set of parameters: a person, or a person at one level o
 
     its predictors × the effects + its person's deviation + its own deviation.
 
-Once each cell has picked one of its parts, all of this is Gaussian, and each step is an exact draw. Parts and effects
-are drawn with the deviations integrated out, so neither distant modes nor a spread of 0 hold the chains back.
+Once each cell has picked one of its parts, all of this is Gaussian, and most steps are exact draws. Parts, effects
+and SDs within people move with the deviations integrated out, so neither distant modes nor a spread of 0 hold them.
 Everything is in units of `Scales`, and the chains run side by side along the first axis.
 """
 
@@ -18,6 +18,7 @@ from ynat.inference.population.quadratics import blurred, draw, log_value, subst
 from ynat.inference.posterior import CHAINS
 
 FREEDOM = 4  # of the half-Student prior on each SD, whose scale is 1
+LEAP = 1.5  # in log units: a little more than the spread of an SD that the data can't tell from 0
 
 
 class Draws(NamedTuple):
@@ -86,7 +87,10 @@ class Chains:
             spread.redraw_split(self.rng)
         as_seen = blurred(parts[None], self.within.root) if self.has_levels else parts[None]
         part = self._pick_parts(as_seen)
-        seen, exact = self._of(as_seen, part), self._of(parts[None], part)
+        seen = exact = self._of(parts[None], part)
+        if self.has_levels:
+            self._rescale_within(exact)
+            seen = blurred(exact, self.within.root)
 
         joint = self._by_person(substituted(seen, self._design, np.zeros(self.size)))
         on_effects = blurred(joint, self.between.root).sum(axis=1)[:, self.size :, self.size :]
@@ -109,6 +113,25 @@ class Chains:
             spread.factor = factor
         self.deviations = self.between.factor[:, None] * people
         return expected + (slopes @ factors[:, None, :, None])[..., 0]
+
+    def _rescale_within(self, exact: np.ndarray) -> None:
+        """Offer each SD within people a leap, with all deviations integrated out.
+
+        Given the deviations, an SD near 0 only creeps, and the more people there are, the slower.
+        """
+        centred = substituted(exact, np.eye(self.size), self.predictors @ self.effects)
+
+        def log_density(factor: np.ndarray) -> np.ndarray:
+            together = self._by_person(blurred(centred, Spread(factor, self.within.shape).root))
+            log_prior = np.log(np.abs(factor)) - factor**2 / 2  # of its logarithm, which is what leaps
+            return log_prior.sum(axis=1) - 0.5 * blurred(together, self.between.root)[..., -1, -1].sum(axis=1)
+
+        present = log_density(self.within.factor)
+        for one in np.eye(self.size):
+            proposed = self.within.factor * np.exp(LEAP * one * self.rng.standard_normal((CHAINS, 1)))
+            moves = -self.rng.exponential(size=CHAINS) < (offered := log_density(proposed)) - present
+            self.within.factor = np.where(moves[:, None], proposed, self.within.factor)
+            present = np.where(moves, offered, present)
 
     def _pick_parts(self, as_seen: np.ndarray) -> np.ndarray:
         """Chains × cells. `as_seen` is chains × cells × parts, as a function of where each person's centre lies."""
