@@ -6,6 +6,7 @@ import pingouin as pg
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 
 import ynat
 from ynat.analysis.behaviour import annotate, measures
@@ -83,3 +84,14 @@ def test_a_regression_contrast_is_the_paired_test_within_people_and_near_welchs_
     assert between.estimate == pytest.approx(means[10:].mean() - means[:10].mean())
     welch = pg.ttest(means[10:], means[:10], correction=True).iloc[0]
     assert [between.low, between.high] == pytest.approx(welch.CI95, abs=0.1)
+
+
+def test_a_regression_contrast_has_the_error_of_refitting_without_each_person():
+    rng = np.random.default_rng(0)
+    people, y = pd.Series(np.repeat(range(12), rng.integers(1, 4, 12))), rng.normal(size=36)
+    terms = pd.DataFrame({"one": 1, "born": rng.integers(1960, 2005, 12)[people], "dose": rng.random(len(people))})
+    outcomes, contrasts = pd.DataFrame({"y": y[: len(people)]}), pd.DataFrame([[0, 10, 0]], ["decade"])
+    refits = [10 * np.linalg.lstsq(terms[people != out], outcomes.y[people != out])[0][1] for out in range(12)]
+    found = regression_contrasts(outcomes, terms, contrasts, people).iloc[0]
+    assert found.high - found.estimate == pytest.approx(stats.t.ppf(0.975, 12 - 3) * np.sqrt(11 * np.var(refits)))
+    assert regression_contrasts(outcomes, terms.assign(dose=people == 5), contrasts, people).empty

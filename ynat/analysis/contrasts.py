@@ -19,12 +19,12 @@ def regression_contrasts(
         known = values.notna().to_numpy()
         x, y, person = terms.to_numpy(float)[known], values.to_numpy(float)[known], pd.factorize(people[known])[0]
         count, weights = len(set(person)), contrasts.to_numpy(float)
-        fits = [np.linalg.lstsq(x[person != out], y[person != out]) for out in range(-1, count)]
-        residual = np.sqrt(np.sum((y - x @ fits[0][0]) ** 2) / max(len(y) - x.shape[1], 1))
-        if residual < 1e-9 or any(rank < x.shape[1] for _, _, rank, _ in fits):
+        effects, _, rank, _ = np.linalg.lstsq(x, y)
+        left = y - x @ effects
+        residual = np.sqrt(left @ left / max(len(y) - x.shape[1], 1))
+        if residual < 1e-9 or rank < x.shape[1] or (shifts := _shifts(x, left, person)) is None:
             continue  # nothing varies, or some term rests on one person
-        estimate, *without = np.array([weights @ effects for effects, *_ in fits])
-        error = np.sqrt((count - 1) * np.var(without, axis=0))
+        estimate, error = weights @ effects, np.sqrt((count - 1) * np.var(shifts @ weights.T, axis=0))
         dof = count - np.linalg.matrix_rank(pd.DataFrame(x).groupby(person).mean())
         margin = special.stdtrit(dof, 0.975) * error
         columns = {"estimate": estimate, "low": estimate - margin, "high": estimate + margin}
@@ -32,3 +32,14 @@ def regression_contrasts(
         rows.append(pd.DataFrame({"outcome": name, "contrast": contrasts.index, "n": count, **columns}))
     empty = pd.DataFrame(columns=["outcome", "contrast", "n", "estimate", "low", "high", "p", "d"])
     return (pd.concat(rows) if rows else empty).set_index(["outcome", "contrast"])
+
+
+def _shifts(x: np.ndarray, residuals: np.ndarray, person: np.ndarray) -> np.ndarray | None:
+    """People × terms: what each person adds to the effects, with no refitting. None if one can't be spared."""
+    q, r = np.linalg.qr(x)
+    own = np.zeros((person.max() + 1, len(r), len(r) + 1))
+    np.add.at(own, person, q[:, :, None] * np.c_[q, residuals][:, None])
+    others = np.eye(len(r)) - own[..., :-1]
+    if np.linalg.eigvalsh(others).min() < 1e-9:
+        return None
+    return np.linalg.solve(r, np.linalg.solve(others, own[..., -1:]))[..., 0]
