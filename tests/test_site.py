@@ -11,7 +11,7 @@ from ynat.book.explorer import STOPS
 
 pytestmark = [pytest.mark.book, pytest.mark.xdist_group("paper")]
 
-# Code that runs out of its cell, a table that is clipped at the top or scrolls with no hint, a word broken in two.
+# Code that runs out of its cell, a table that is clipped or scrolls with no hint or focus, a word broken in two.
 CUT_OFF = """() => {
   const all = (selector) => [...document.querySelectorAll(`article ${selector}`)].filter((e) => e.checkVisibility());
   const overflows = (box) => box.scrollWidth > box.clientWidth + 1;
@@ -21,7 +21,7 @@ CUT_OFF = """() => {
     ...all(".ynat-box").filter(overflows),
     ...all(".ynat-table").filter((box) => top(box.querySelector("th")) < top(box.closest(".output"))),
     ...all(":is(.ynat-table, .pst-scrollable-table-container)")
-      .filter((box) => overflows(box) && box.previousElementSibling.hidden),
+      .filter((box) => overflows(box) && (box.previousElementSibling.hidden || box.tabIndex < 0)),
     ...all("td code .pre").filter((word) => word.getClientRects().length > 1),
   ].map((each) => each.innerText.slice(0, 60));
 }"""

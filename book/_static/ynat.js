@@ -5,7 +5,10 @@ document.addEventListener("DOMContentLoaded", () => {
     const hint = Object.assign(document.createElement("p"), { className: "ynat-swipe", textContent: "Scroll sideways for more →" });
     box.before(hint);
     const fits = (each) => each.scrollWidth <= each.clientWidth + 1;
-    new ResizeObserver(() => (hint.hidden = [box, ...box.querySelectorAll("mjx-container")].every(fits))).observe(box);
+    new ResizeObserver(() => {
+      hint.hidden = [box, ...box.querySelectorAll("mjx-container")].every(fits);
+      box.tabIndex = hint.hidden ? -1 : 0; // so that a keyboard can scroll it too
+    }).observe(box);
   }
 
   // For screen readers, mend what the theme and its extensions get wrong.
@@ -15,7 +18,6 @@ document.addEventListener("DOMContentLoaded", () => {
   }
   for (const entry of all(".citation-list > .citation")) entry.setAttribute("role", "listitem");
   for (const labelled of all("summary[aria-label], .search-button-field")) labelled.removeAttribute("aria-label");
-  for (const icon of all(".theme-switch")) icon.removeAttribute("title");
   for (const sidebar of all("#pst-primary-sidebar")) Object.assign(sidebar, { role: "navigation", ariaLabel: "Site" });
 
   // The theme leaves the contents drawer open over the section that was just chosen from it.
