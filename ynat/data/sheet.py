@@ -111,7 +111,7 @@ def tables_in(name: str, file: File, known: Collection[str]) -> list[Rows]:
     else:
         tables = [_text_table(name, content, known)]
     if not (tables := [rows for rows in tables if not rows.is_empty]):
-        raise YnatError("is empty. It needs a header and one row a trial.")
+        raise YnatError("is empty. It needs a header, and rows below it.")
     return tables
 
 
@@ -131,7 +131,7 @@ def read_sheet(rows: Rows, keep: Collection[str]) -> Sheet:
         header_again = header_again[texts.map(key) == key(header[place])]
     cells = cells[(cells != "").any(axis=1)].drop(index=header_again.index, errors="ignore")
     if cells.empty:
-        raise YnatError("is empty below its header. It needs one row a trial.")
+        raise YnatError("is empty below its header.")
     unnamed = [name for name, place in places.items() if not header[place] and (cells[name] == "").all()]
     headings = {name: heading for name, heading in headings.items() if name not in unnamed}
     return Sheet(rows.name, cells.drop(columns=unnamed), headings, at + 1, short_rows)
