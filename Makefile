@@ -1,4 +1,3 @@
-PYTHON ?= python3
 BIN := .venv/bin
 UV := .uv/bin/uv
 
@@ -31,9 +30,9 @@ benchmark: install $(UV)
 	$(BIN)/python benchmarks/run.py $(ARGS)
 
 $(UV):
-	$(PYTHON) -m venv .uv
+	$(or $(PYTHON),python3) -m venv .uv
 	.uv/bin/pip install --quiet "uv>=0.9"
 
-.venv/.installed: pyproject.toml uv.lock | $(UV)
-	$(UV) sync --locked --python "$$($(PYTHON) -c 'import sys; print(sys.executable)')"
+.venv/.installed: pyproject.toml uv.lock .python-version | $(UV)
+	$(UV) sync --locked $(if $(PYTHON),--python $(PYTHON))
 	touch $@

@@ -2,10 +2,10 @@
 name: ynat
 channels: [conda-forge, nodefaults]
 dependencies:
-  - python=3.12
-  - arviz>=0.23,<1
-  - pymc>=5.28,<6
-  - numba>=0.60
+  - python=3.14
+  - arviz>=1.4
+  - pymc>=6.5
+  - numba>=0.61
   - pandas>=3
   - pip
   - pip:

@@ -6,6 +6,7 @@ import time
 from importlib.metadata import version
 from pathlib import Path
 
+import arviz as az
 import pandas as pd
 import pytest
 from running import ynat_command
@@ -13,7 +14,6 @@ from running import ynat_command
 import ynat
 from ynat.cli import app
 from ynat.data.exclusion import MAX_SHARE, MIN_TRIALS
-from ynat.inference.arviz import az
 
 
 def test_design_simulate_check_and_fit(tmp_path):

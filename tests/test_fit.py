@@ -1,5 +1,6 @@
 import pickle
 
+import arviz as az
 import joblib
 import numpy as np
 import pandas as pd
@@ -13,7 +14,6 @@ from ynat.analysis.comparison import compare_pointwise
 from ynat.analysis.selection import select_models
 from ynat.errors import ConvergenceWarning
 from ynat.inference import lattice
-from ynat.inference.arviz import az
 from ynat.models import EVPM
 
 
@@ -144,8 +144,8 @@ def test_psis_and_the_comparison_equal_arvizs(trials):
     for name, fit in fits.items():
         draws = fit.draws("sim1")
         log_p = np.log(plain.probabilities(trials[:40], name, **draws)).T
-        traces[name] = az.from_dict({"beta": draws["beta"][None]}, log_likelihood={"y": log_p[None]})
-    theirs = az.compare(traces, scale="deviance")[["elpd_loo", "se", "p_loo", "elpd_diff", "dse"]]
+        traces[name] = az.from_dict({"posterior": {"beta": draws["beta"][None]}, "log_likelihood": {"y": log_p[None]}})
+    theirs = az.compare(traces, round_to="none")[["elpd", "se", "p", "elpd_diff", "dse"]] * [-2, 2, 1, -2, 2]
     ours = compare_pointwise({name: fit.psis() for name, fit in fits.items()})
     np.testing.assert_allclose(ours[["looic", "se", "ploo", "dlooic", "dse"]], theirs.astype(float), atol=1e-6)
 

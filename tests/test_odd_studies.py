@@ -3,13 +3,13 @@
 import re
 import stat
 
+import arviz as az
 import numpy as np
 import pandas as pd
 import pytest
 from books import Book
 
 import ynat
-from ynat.inference.arviz import az
 from ynat.runtime.cache import cache_dir
 
 pytestmark = pytest.mark.book

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import arviz as az
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,7 +11,6 @@ from scipy import special, stats
 
 import ynat
 from ynat.errors import ConvergenceWarning, DataWarning, YnatError
-from ynat.inference.arviz import az
 from ynat.inference.population import fit as population_fit
 from ynat.inference.population.gibbs import Chains, Draws
 from ynat.inference.population.predictors import cells_and_predictors

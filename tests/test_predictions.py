@@ -1,5 +1,6 @@
 """Trial-wise regressors, and what ArviZ gets."""
 
+import arviz as az
 import numpy as np
 import pandas as pd
 import plain
@@ -9,7 +10,6 @@ from scipy import stats
 
 import ynat
 from ynat.errors import ConvergenceWarning
-from ynat.inference.arviz import az
 
 
 def test_trialwise_equals_a_plain_loop_also_on_a_time_out(trials):
@@ -52,8 +52,8 @@ def test_the_command_writes_trialwise_and_removes_a_stale_one(trials, tmp_path):
 def test_arviz_scores_compares_and_checks_a_fit(trials):
     fits = {name: ynat.fit(trials, name) for name in ("EVPRM", "EVPM")}
     data = {name: fit.to_arviz() for name, fit in fits.items()}
-    theirs, ours = az.compare(data, scale="deviance"), ynat.compare(fits)
-    np.testing.assert_allclose(theirs.elpd_loo, ours.looic, atol=1)
+    theirs, ours = az.compare(data, round_to="none"), ynat.compare(fits)
+    np.testing.assert_allclose(-2 * theirs.elpd, ours.looic, atol=1)
     assert theirs.index.tolist() == ours.index.tolist()
 
     evprm, second = data["EVPRM"], trials[trials.participant == "sim2"]
@@ -63,4 +63,4 @@ def test_arviz_scores_compares_and_checks_a_fit(trials):
     np.testing.assert_allclose(found, np.log(plain.probabilities(second, "EVPRM", **draw)), rtol=1e-5)
     matched = (evprm.posterior_predictive.sequence == evprm.observed_data.sequence).mean(["chain", "draw"])
     np.testing.assert_allclose(matched, fits["EVPRM"].pointwise.match, atol=0.035)
-    assert az.plot_ppc(evprm, num_pp_samples=20).lines
+    assert az.plot_ppc_dist(evprm, num_samples=20).get_viz("plot", "sequence").lines

@@ -1,5 +1,6 @@
 """Several visits, parameters by level, and forced trials: from the files to the likelihood."""
 
+import arviz as az
 import numpy as np
 import pandas as pd
 import plain
@@ -9,7 +10,6 @@ from scipy import stats
 import ynat
 from ynat.analysis.behaviour import annotate, measures
 from ynat.errors import DataWarning, YnatError
-from ynat.inference.arviz import az
 from ynat.inference.nuts import pymc_model
 
 VALUES = {"h": 0.3, "beta": 4.0, "r0": 55.0}
@@ -79,7 +79,7 @@ def test_pymc_and_arviz_see_the_same_levels(two_visits):
     draws = fit.to_arviz()
     means = draws.posterior.beta.mean(["chain", "draw"]).set_index(participant_bonus=["participant", "bonus"])
     np.testing.assert_allclose(means.unstack(), fit.means.beta.unstack(), rtol=0.03)
-    assert -2 * az.loo(draws).elpd_loo == pytest.approx(ynat.compare([fit]).looic.iloc[0], abs=2)
+    assert -2 * az.loo(draws).elpd == pytest.approx(ynat.compare([fit]).looic.iloc[0], abs=2)
 
 
 def test_a_constant_habit_does_not_change_between_the_halves():

@@ -18,7 +18,10 @@ jobs:
         with:
           python-version: |
             3.13
-            3.11
+            3.14
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 26
       - run: bash .ci/run
         env:
           YNAT_REPOSITORY: ${{ github.repository }}

@@ -3,7 +3,6 @@
 import tempfile
 import time
 from dataclasses import replace
-from importlib import import_module
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
@@ -79,7 +78,6 @@ def _execute(study: Study) -> dict[str, NotebookNode]:
             cells=[nbformat.v4.new_markdown_cell(text, id="absent"), parameters]
         )
 
-    import_module("ynat.inference.arviz")  # before two chapters can make the day's first import at once
     for model in study.models:  # here, where the fits can show their progress
         study.fit(model)
     # Slow chapters start first, and those that read the others' results last.

@@ -81,4 +81,4 @@ def for_the_cloud(lessons: list[Document]) -> dict[str, str]:
     if not (address := Address.of_this_build()):
         return {}
     files = {f"{lesson.name}.ipynb": nbformat.writes(student_copy(lesson)) for lesson in lessons}
-    return files | {"requirements.txt": f"{address.requirement}\n", "runtime.txt": "python-3.12\n"}
+    return files | {"requirements.txt": f"{address.requirement}\n", "runtime.txt": "python-3.14\n"}

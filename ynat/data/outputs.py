@@ -29,7 +29,7 @@ def fit_results(out: Path, inputs: Iterable[Path]) -> Destination:
             return bool(re.match(_HEADERS[path.name], _header(path)))
         is_papers = path.stem.removeprefix("draws_") in MODELS  # whose files are older than the ledger
         is_listed = is_papers or path.name in written_in(out, FIT_LEDGER)
-        return is_listed and all(mark in path.read_bytes() for mark in (b"arviz_version", b"participant"))
+        return is_listed and all(mark in path.read_bytes().lower() for mark in (b"arviz", b"participant"))
 
     return Destination(out, (*_HEADERS, "draws_*.nc"), inputs, is_ours, FIT_LEDGER)
 

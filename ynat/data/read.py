@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
 
 import pandas as pd
 
@@ -32,7 +31,7 @@ from ynat.errors import DataWarning, YnatError, unknown
 from ynat.runtime.parallel import parallel_map, workers
 from ynat.simulation import simulated_cohort
 
-Source: TypeAlias = str | PathLike[str] | pd.DataFrame
+type Source = str | PathLike[str] | pd.DataFrame
 
 BUILT_IN = ("paper", "simulated")
 WORTH_PROCESSES = 50_000_000  # bytes

@@ -1,8 +1,7 @@
 """Whether chains have converged, by ArviZ's measures."""
 
+import arviz as az
 import xarray as xr
-
-from ynat.inference.arviz import az
 
 MAX_R_HAT, LEAST_ESS = 1.01, 400
 

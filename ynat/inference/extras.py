@@ -31,4 +31,4 @@ def _netcdf(fit: Fit) -> bytes:
     """It is made in memory, because HDF5 crashes Python on a full disk."""
     from ynat.inference.inference_data import BY_CHOICE
 
-    return bytes(fit.to_arviz().to_datatree().drop_nodes(BY_CHOICE).to_netcdf(engine="h5netcdf"))
+    return bytes(fit.to_arviz().drop_nodes(BY_CHOICE).to_netcdf(engine="h5netcdf"))

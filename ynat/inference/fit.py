@@ -26,7 +26,7 @@ from ynat.runtime.parallel import parallel_map, stream
 from ynat.runtime.progress import tracker
 
 if TYPE_CHECKING:
-    import arviz
+    import xarray as xr
 
 LOO_METHODS = {"lattice": "exact", "ensemble": "importance sampling", "nuts": "PSIS"}
 METHODS = ("auto", *LOO_METHODS)
@@ -134,8 +134,8 @@ class Fit:
         rng = stream(self.seed, "draws", self.model.name, key)
         return self.posteriors[key].draws(self.likelihood(key), size, rng)
 
-    def to_arviz(self) -> "arviz.InferenceData":
-        """4 × 1,000 draws by participant, with what `az.loo`, `az.compare` and `az.plot_ppc` need."""
+    def to_arviz(self) -> "xr.DataTree":
+        """4 × 1,000 draws by participant, with what `az.loo`, `az.compare` and `az.plot_ppc_dist` need."""
         from ynat.inference.inference_data import inference_data
 
         return inference_data(self)

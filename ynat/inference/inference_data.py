@@ -1,4 +1,4 @@
-"""A fit as ArviZ's InferenceData.
+"""A fit as the DataTree that ArviZ reads.
 
 A value for every draw and choice takes 350 MB a model for 70 people, so those are computed when they are read.
 """
@@ -6,6 +6,7 @@ A value for every draw and choice takes 350 MB a model for 70 people, so those a
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+import arviz as az
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -13,7 +14,6 @@ from xarray.backends import BackendArray
 from xarray.core import indexing
 
 from ynat.errors import YnatError
-from ynat.inference.arviz import az
 from ynat.inference.posterior import CHAINS, DRAWS
 from ynat.inference.predictions import predicted_choices
 from ynat.runtime.parallel import parallel_map, stream
@@ -66,19 +66,21 @@ def owner_coordinates(owners: pd.DataFrame) -> tuple[str, dict[str, Any]]:
     return dimension, labels | {dimension: [", ".join(map(str, row)) for row in owners.to_numpy()]}
 
 
-def inference_data(fit: "Fit") -> az.InferenceData:
+def inference_data(fit: "Fit") -> xr.DataTree:
     if not (keys := list(fit.posteriors)):
         raise YnatError("Nobody completed a trial, so there is nothing to draw.")
     draws = parallel_map(fit.draws, keys, "Drawing", threads=True)
     stats = [getattr(fit.posteriors[key], "sample_stats", {}) for key in keys]
     dimension, coordinates = owner_coordinates(fit.only(keys).owners)
-    groups: dict[str, Any] = {
+    arrays = {
         group: {name: np.stack([part[name].reshape(CHAINS, DRAWS) for part in parts], -1) for name in parts[0]}
         for group, parts in {"posterior": draws, "sample_stats": stats}.items()
         if parts[0]
     }
-    data = az.from_dict(**groups, dims={name: [dimension] for group in groups.values() for name in group})
-    data.assign_coords(coordinates, inplace=True)
+    groups = {
+        group: az.dict_to_dataset(values, dims={name: [dimension] for name in values}).assign_coords(coordinates)
+        for group, values in arrays.items()
+    }
 
     def log_p(owner: int) -> np.ndarray:
         return fit.likelihood(keys[owner]).pointwise(draws[owner])
@@ -99,6 +101,4 @@ def inference_data(fit: "Fit") -> az.InferenceData:
 
     observed = xr.Dataset({"sequence": ("choice", trials["sequence"].to_numpy())}, labels)
     by_choice = on_demand(log_p, np.float32), on_demand(predicted, np.int8), observed
-    groups = dict(zip(BY_CHOICE, by_choice, strict=True))
-    data.extend(az.InferenceData(**groups))
-    return data
+    return xr.DataTree.from_dict(groups | dict(zip(BY_CHOICE, by_choice, strict=True)))

@@ -4,21 +4,19 @@ import warnings
 from dataclasses import dataclass
 from typing import Any
 
+import arviz as az
 import numpy as np
+import nutpie
+import pymc as pm
+import xarray as xr
 
 from ynat.inference import symbolic
-from ynat.inference.arviz import az
 from ynat.inference.diagnostics import diagnose
 from ynat.inference.likelihood import Likelihood
 from ynat.inference.posterior import CHAINS, DRAWS, Posterior
 from ynat.inference.psis import MAX_PARETO_K, psis_loo
 from ynat.models import recipe
 from ynat.runtime.parallel import workers
-
-# isort: split
-# These import ArviZ too, so they come after the safe import of it.
-import nutpie
-import pymc as pm
 
 TUNE = 1000
 
@@ -48,7 +46,7 @@ def compile_model(model: pm.Model) -> Any:
         return nutpie.compile_pymc_model(model, freeze_model=False)
 
 
-def sample(compiled: Any, rng: np.random.Generator, **options: Any) -> az.InferenceData:
+def sample(compiled: Any, rng: np.random.Generator, **options: Any) -> xr.DataTree:
     settings = {"draws": DRAWS, "tune": TUNE, "chains": CHAINS, "cores": min(CHAINS, workers())} | options
     return nutpie.sample(compiled, seed=int(rng.integers(1, 2**31)), progress_bar=False, save_warmup=False, **settings)
 
@@ -69,17 +67,18 @@ def fit_nuts(compiled: Any, likelihood: Likelihood, loo: bool, rng: np.random.Ge
     data = symbolic.arrays(likelihood)
     trace = sample(compiled.with_data(**{name: data[name] for name in data.keys() & compiled.shared_data.keys()}), rng)
     names = list(likelihood.model.priors)
-    chains = {name: trace["posterior"][name].to_numpy() for name in names}
-    diagnostics, trouble = diagnose(trace["posterior"][names])
+    posterior = trace["posterior"].dataset[names]
+    chains = {name: posterior[name].to_numpy() for name in names}
+    diagnostics, trouble = diagnose(posterior)
     diagnostics["divergences"] = int(trace["sample_stats"]["diverging"].sum())
     if diagnostics["divergences"]:
         trouble.append(f"{diagnostics['divergences']} divergences")
     elpd = match = None
     if loo:
-        efficiency = float(az.ess(chains, method="mean").to_dataarray().mean()) / (CHAINS * DRAWS)
+        efficiency = float(az.ess(posterior, method="mean").to_dataarray().mean()) / (CHAINS * DRAWS)
         elpd, match, pareto_k = psis_loo(likelihood, {name: chains[name].ravel() for name in names}, efficiency)
         diagnostics |= {
-            "max_pareto_k": float(pareto_k.max()),
+            "max_pareto_k": float(np.fmax.reduce(pareto_k)),
             "high_pareto_k": int((pareto_k > MAX_PARETO_K).sum()),
         }
     return ChainPosterior(

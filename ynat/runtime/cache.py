@@ -12,15 +12,13 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import pandas as pd
 from filelock import FileLock
 from platformdirs import user_cache_path
 
 from ynat.runtime.files import replacing
-
-Result = TypeVar("Result")
 
 LIBRARIES = (
     *("numpy", "scipy", "pandas", "numba", "pymc", "pytensor", "nutpie", "arviz", "pingouin", "scikit-learn"),
@@ -63,7 +61,7 @@ class Cache:
 
     folder: Path | None
 
-    def remember(
+    def remember[Result](
         self, key: Any, compute: Callable[[], Result], is_current: Callable[[Result], bool] = lambda result: True
     ) -> Result:
         """What `compute` gave for this key before, or else its result now. Two processes share the work."""

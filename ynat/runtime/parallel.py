@@ -5,7 +5,6 @@ import sys
 import zlib
 from collections.abc import Callable, Sequence
 from functools import cache, partial
-from typing import TypeVar
 
 import joblib
 import numpy as np
@@ -13,9 +12,6 @@ from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from ynat.errors import YnatError
 from ynat.runtime.progress import tracker
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def workers() -> int:
@@ -25,7 +21,7 @@ def workers() -> int:
     return int(wanted)
 
 
-def parallel_map(
+def parallel_map[Item, Result](
     function: Callable[[Item], Result], items: Sequence[Item], label: str = "", threads: bool = False
 ) -> list[Result]:
     """`function` of each item, in order. Threads start at once but share Python's lock."""
@@ -38,7 +34,7 @@ def parallel_map(
         return list(tracker.get()(run(map(joblib.delayed(task), items)), len(items), label))
 
 
-def _on_one_core(function: Callable[[Item], Result], item: Item) -> Result:
+def _on_one_core[Item, Result](function: Callable[[Item], Result], item: Item) -> Result:
     """A worker process does not inherit the caller's limit."""
     with _thread_pools(len(sys.modules)).limit(limits=1):
         return function(item)

@@ -6,10 +6,11 @@ from functools import cached_property
 from itertools import combinations
 from typing import Any
 
+import arviz as az
 import numpy as np
 import pandas as pd
+import xarray as xr
 
-from ynat.inference.arviz import az
 from ynat.inference.inference_data import owner_coordinates
 from ynat.inference.population.gibbs import Draws
 from ynat.inference.population.predictors import Predictors
@@ -77,19 +78,17 @@ class Population:
         levels = self._combined(self.predictors.averages(predictor)).items()
         return self._table("level", {level: np.dstack(list(self._own_scale(x).values())) for level, x in levels})
 
-    def to_arviz(self) -> az.InferenceData:
+    def to_arviz(self) -> xr.DataTree:
         """4 × 1,000 draws of the population, and of everyone's parameters on their own scales."""
         dimension, coordinates = owner_coordinates(self.members.drop(columns=["trials", "effective_draws"]))
         people, sds = self._own_scale(self.draws.cells), {f"sd_{kind}": sd for kind, sd in self._sds.items()}
         dims: dict[str, Any] = dict.fromkeys(people, (dimension,)) | dict.fromkeys(sds, ("parameter",))
         dims |= {"effects": ("term", "parameter"), "correlation": ("parameter", "with_parameter")}
         draws = people | sds | {"effects": self.draws.effects, "correlation": self._correlation}
-        data = az.from_dict(draws, dims={name: list(each) for name, each in dims.items()})
+        posterior = az.dict_to_dataset(draws, dims={name: list(each) for name, each in dims.items()})
         names = list(self.model.priors)
-        data.assign_coords(
-            coordinates | {"term": self._terms, "parameter": names, "with_parameter": names}, inplace=True
-        )
-        return data
+        coordinates |= {"term": self._terms, "parameter": names, "with_parameter": names}
+        return xr.DataTree.from_dict({"posterior": posterior.assign_coords(coordinates)})
 
     @property
     def _terms(self) -> list[str]:
