@@ -147,6 +147,7 @@ def test_psis_and_the_comparison_equal_arvizs(trials):
         traces[name] = az.from_dict({"posterior": {"beta": draws["beta"][None]}, "log_likelihood": {"y": log_p[None]}})
     theirs = az.compare(traces, round_to="none")[["elpd", "se", "p", "elpd_diff", "dse"]] * [-2, 2, 1, -2, 2]
     ours = compare_pointwise({name: fit.psis() for name, fit in fits.items()})
+    theirs[["se", "dse"]] *= np.sqrt(38 / 39)  # our variances divide by n, as ArviZ's did when the paper used it
     np.testing.assert_allclose(ours[["looic", "se", "ploo", "dlooic", "dse"]], theirs.astype(float), atol=1e-6)
 
 

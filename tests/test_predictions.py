@@ -63,4 +63,4 @@ def test_arviz_scores_compares_and_checks_a_fit(trials):
     np.testing.assert_allclose(found, np.log(plain.probabilities(second, "EVPRM", **draw)), rtol=1e-5)
     matched = (evprm.posterior_predictive.sequence == evprm.observed_data.sequence).mean(["chain", "draw"])
     np.testing.assert_allclose(matched, fits["EVPRM"].pointwise.match, atol=0.035)
-    assert az.plot_ppc_dist(evprm, num_samples=20).get_viz("plot", "sequence").lines
+    assert az.plot_ppc_rootogram(evprm.isel(draw=slice(20), missing_dims="ignore")).get_viz("plot", "sequence").lines

@@ -32,7 +32,7 @@ def sample_size(
     def needed(pools: list[np.ndarray], studies: int) -> float:
         curve = _power(pools, studies, rng)
         # The curve is noisy, so the sizes that fall short are counted, wherever they lie.
-        return FEWEST + (curve < power).sum() if curve[-1] >= power else np.inf
+        return FEWEST + int((curve < power).sum()) if curve[-1] >= power else np.inf
 
     others = []
     for _ in range(NEW_POOLS):

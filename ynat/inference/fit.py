@@ -135,7 +135,7 @@ class Fit:
         return self.posteriors[key].draws(self.likelihood(key), size, rng)
 
     def to_arviz(self) -> "xr.DataTree":
-        """4 × 1,000 draws by participant, with what `az.loo`, `az.compare` and `az.plot_ppc_dist` need."""
+        """4 × 1,000 draws by participant, with what `az.loo`, `az.compare` and `az.plot_ppc_rootogram` need."""
         from ynat.inference.inference_data import inference_data
 
         return inference_data(self)

@@ -2,13 +2,13 @@
 
 import warnings
 from dataclasses import dataclass
-from typing import Any
 
 import arviz as az
 import numpy as np
 import nutpie
 import pymc as pm
 import xarray as xr
+from pytensor.graph import ancestors
 
 from ynat.inference import symbolic
 from ynat.inference.diagnostics import diagnose
@@ -40,32 +40,44 @@ def pymc_model(likelihood: Likelihood) -> pm.Model:
     return model
 
 
-def compile_model(model: pm.Model) -> Any:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # numba's remarks on PyTensor's generated code
-        return nutpie.compile_pymc_model(model, freeze_model=False)
+class CompiledModel:
+    """Compiled for one participant, and given any other's data without compiling again."""
+
+    def __init__(self, model: pm.Model) -> None:
+        used = set(ancestors(model.potentials))
+        self._inputs = [data.name for data in model.data_vars if data in used]  # nutpie refuses the others
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # numba's remarks on PyTensor's generated code
+            self._compiled = nutpie.compile_pymc_model(model, freeze_model=False)
+
+    def sample(self, likelihood: Likelihood, rng: np.random.Generator) -> xr.DataTree:
+        data = symbolic.arrays(likelihood)
+        return nutpie.sample(
+            self._compiled.with_data(**{name: data[name] for name in self._inputs}),
+            draws=DRAWS,
+            tune=TUNE,
+            chains=CHAINS,
+            cores=min(CHAINS, workers()),
+            seed=int(rng.integers(1, 2**31)),
+            progress_bar=False,
+            save_warmup=False,
+        )
 
 
-def sample(compiled: Any, rng: np.random.Generator, **options: Any) -> xr.DataTree:
-    settings = {"draws": DRAWS, "tune": TUNE, "chains": CHAINS, "cores": min(CHAINS, workers())} | options
-    return nutpie.sample(compiled, seed=int(rng.integers(1, 2**31)), progress_bar=False, save_warmup=False, **settings)
+_papers_models: dict[str, CompiledModel] = {}
 
 
-_papers_models: dict[str, Any] = {}
-
-
-def compiled_for(likelihood: Likelihood) -> Any:
-    """The compiled model, which takes any participant's data. The paper's are compiled once a process."""
+def compiled_for(likelihood: Likelihood) -> CompiledModel:
+    """The paper's models are compiled once a process."""
     if (key := recipe(likelihood.model)) is None:
-        return compile_model(pymc_model(likelihood))
+        return CompiledModel(pymc_model(likelihood))
     if key not in _papers_models:
-        _papers_models[key] = compile_model(pymc_model(likelihood))
+        _papers_models[key] = CompiledModel(pymc_model(likelihood))
     return _papers_models[key]
 
 
-def fit_nuts(compiled: Any, likelihood: Likelihood, loo: bool, rng: np.random.Generator) -> ChainPosterior:
-    data = symbolic.arrays(likelihood)
-    trace = sample(compiled.with_data(**{name: data[name] for name in data.keys() & compiled.shared_data.keys()}), rng)
+def fit_nuts(compiled: CompiledModel, likelihood: Likelihood, loo: bool, rng: np.random.Generator) -> ChainPosterior:
+    trace = compiled.sample(likelihood, rng)
     names = list(likelihood.model.priors)
     posterior = trace["posterior"].dataset[names]
     chains = {name: posterior[name].to_numpy() for name in names}
