@@ -1,7 +1,7 @@
 """The peers: the paper's procedure by the fastest PyMC route, written without ynat.
 
-This runs in an environment of its own (PyMC 6, nutpie). It takes a model's name and an .npz file with the
-trials × 36 arrays of some participants, and prints the seconds that each fit took as JSON.
+It takes a model's name and an .npz file with the trials × 36 arrays of some participants,
+and prints the seconds that each fit took as JSON.
 """
 
 import json

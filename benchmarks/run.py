@@ -32,27 +32,22 @@ HEADER = ("| Work | Peer fits | Target | |", "|---|---|---|---|")
 PEER_PARTICIPANTS = (0, 10, 20, 30, 40, 50)
 
 
-def peer_fit(folder: Path, python: str, model: str = "EVPRM") -> float:
+def peer_fit(folder: Path, model: str = "EVPRM") -> float:
     """The median seconds of a peer fit, with the first one left out."""
-    uv, home = shutil.which("uv") or HERE.parent / ".uv" / "bin" / "uv", HERE / ".peer"
-    if not home.exists():
-        subprocess.run([uv, "venv", "--quiet", "--python", python, home], check=True)
-    needs = ["pymc>=6,<7", "nutpie", "arviz", "numba>=0.65"]
-    subprocess.run([uv, "pip", "install", "--quiet", "--compile-bytecode", "--python", home, *needs], check=True)
     everyone, arrays = choices_of(ynat.read_trials("paper")), {}
     for place, participant in enumerate(PEER_PARTICIPANTS):
         seen = fixed_features(ynat.MODELS["EVPRM"], everyone[participant])
         arrays |= {f"{name}{place}": seen[name] for name in ("reward", "known", "count", "is_das", "chosen", "tried")}
     np.savez(folder / "peer.npz", **arrays)
-    command = [home / "bin" / "python", HERE / "peer.py", model, folder / "peer.npz"]
+    command = [sys.executable, HERE / "peer.py", model, folder / "peer.npz"]
     return statistics.median(json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL))[1:])
 
 
-def learners(bench: Bench, python: str) -> list[str]:
+def learners(bench: Bench) -> list[str]:
     """Each model is measured in fits of its own peer. Returns a sentence about each."""
     said = []
     for name, target in TIMES_AS_FAST.items():
-        bench.peer, label = peer_fit(bench.folder, python, name), f"{name}, {len(LEARNERS[name].priors)} parameters"
+        bench.peer, label = peer_fit(bench.folder, name), f"{name}, {len(LEARNERS[name].priors)} parameters"
         model = f"import sys; sys.path.append({str(HERE)!r}); import learners; model = learners.LEARNERS[{name!r}]"
         setup, first = f"{model}; trials = ynat.read_trials('paper')", "ynat.fit(trials[:320], model)"
         bench.call(f"{label}: the first call, which compiles, on 1 participant", None, setup, first, cache=name)
@@ -134,7 +129,6 @@ def write(table: str, lines: list[str]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--peer-python", default="3.12", help="Python 3.12 or later, for PyMC 6.")
     parser.add_argument("--exports", type=Path, help="A folder of raw lab.js exports. They are copied up to 74.")
     parser.add_argument("--only", choices=TABLES, help="Measure one table, with a peer of its own.")
     options = parser.parse_args()
@@ -144,9 +138,9 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             bench, machine = Bench(Path(folder)), f"On {os.cpu_count()} {platform.machine()} cores"
             if table == "learners":
-                lines = [f"{machine}:", "", *learners(bench, options.peer_python), ""]
+                lines = [f"{machine}:", "", *learners(bench), ""]
             else:
-                bench.peer = peer_fit(bench.folder, options.peer_python)
+                bench.peer = peer_fit(bench.folder)
                 lines = [f"{machine}, one peer fit took {bench.peer:.1f} s."]
             if table == "fits":
                 seconds = fits_and_commands(bench, options.exports)

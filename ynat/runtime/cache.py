@@ -21,8 +21,8 @@ from platformdirs import user_cache_path
 from ynat.runtime.files import replacing
 
 LIBRARIES = (
-    *("numpy", "scipy", "pandas", "numba", "pymc", "pytensor", "nutpie", "arviz", "pingouin", "scikit-learn"),
-    *("matplotlib", "seaborn", "papermill", "jupyter-book"),
+    *("numpy", "scipy", "pandas", "numba", "pymc", "pytensor", "nutpie", "arviz", "arviz-stats"),
+    *("pingouin", "scikit-learn", "matplotlib", "seaborn", "papermill", "jupyter-book"),
 )
 OWNER_ONLY = 0o700
 _DIGEST_BYTES = hashlib.sha256().digest_size
