@@ -6,14 +6,19 @@ import numpy as np
 import pandas as pd
 import plain
 import pytest
+from arviz_stats.base import array_stats
 from scipy import special, stats
 from test_models import KERNEL
 
 import ynat
 from ynat.analysis.comparison import compare_pointwise
 from ynat.analysis.selection import select_models
+from ynat.choices import choices_of
 from ynat.errors import ConvergenceWarning
-from ynat.inference import lattice
+from ynat.inference import lattice, sweep
+from ynat.inference.likelihood import Likelihood
+from ynat.inference.psis import smoothed_elpd
+from ynat.inference.runs import Split
 from ynat.models import EVPM
 
 
@@ -196,3 +201,38 @@ def test_model_selection_has_a_closed_form_when_everyone_is_clear():
     equal, varied = stats.binom.pmf(7, 10, 0.5), 1 / 11
     assert risk == pytest.approx(equal / (equal + varied))
     assert table.exceedance[0] == pytest.approx(stats.beta.sf(0.5, 8, 4))
+
+
+@pytest.mark.parametrize("tilt", [0, 0.2, 5])
+@pytest.mark.parametrize("name", ynat.MODELS)
+def test_a_sweep_cut_into_parts_equals_the_plain_sums(trials, name, tilt, monkeypatch):
+    """A term that all sequences share changes no probability, but a steep one makes the normalisers underflow."""
+    monkeypatch.setattr(sweep, "LOGGED_ELEMENTS", 1)
+    model = ynat.MODELS[name]
+    model = ynat.Model(name, model.priors, [*model.terms, lambda goal, beta: tilt * beta * goal])
+    values = {"h": [0.01, 0.4, 0.9], "beta": np.geomspace(0.1, 8, 11), "r0": np.linspace(1, 90, 9), "b_das": [1.0, 30]}
+    axes = {parameter: np.array(values[parameter]) for parameter in model.priors}
+    mesh = dict(zip(axes, np.meshgrid(*axes.values(), indexing="ij"), strict=True))
+    log_p = np.log(plain.probabilities(trials[:40], name, **mesh))
+    likelihood = Likelihood(model, choices_of(trials)[0])
+    found = sweep.Sweep(Split.of(likelihood), axes)
+    np.testing.assert_allclose(found.log_likelihood, log_p.sum(axis=0), rtol=1e-8)
+
+    log_mass, points = special.log_softmax(log_p.sum(axis=0)), tuple(range(1, log_p.ndim))
+    elpd, match, envelope = found.leave_one_out(log_mass)
+    np.testing.assert_allclose(elpd, -special.logsumexp(log_mass - log_p, points), rtol=1e-8)
+    np.testing.assert_allclose(match, np.exp(log_mass + log_p).sum(points), rtol=1e-8)
+    shares = np.r_[special.log_softmax(log_mass - log_p, points), special.log_softmax(log_mass + log_p, points)]
+    np.testing.assert_allclose(np.maximum(envelope, -300), np.maximum(shares.max(axis=0), -300), atol=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(("draws", "efficiency"), [(4000, 1), (1000, 0.3), (100, 1), (20, 1), (4, 1)])
+def test_psis_equals_arvizs_for_light_heavy_tied_and_constant_tails(draws, efficiency):
+    rng = np.random.default_rng(draws)
+    log_p = -np.geomspace(1e-3, 30, 12)[:, None] * rng.exponential(size=(12, draws))
+    log_p = np.vstack([log_p, np.round(log_p), np.maximum(log_p, -1), np.full(draws, -2.0)])
+    log_weights, pareto_k = array_stats.psislw(log_p, efficiency)
+    elpd, ours = smoothed_elpd(log_p, efficiency)
+    np.testing.assert_allclose(elpd, special.logsumexp(log_weights + log_p, axis=1), atol=1e-8)
+    np.testing.assert_allclose(ours, pareto_k, atol=1e-8)

@@ -247,8 +247,8 @@ class Model:
         return replace(self, priors={name: priors.get(name, old) for name, old in self.priors.items()})
 
 
-def with_lapse(log_probability: Any, values: Mapping[str, Any]) -> Any:
-    return np.log(_lapsed(np.exp(log_probability), values[LAPSE])) if LAPSE in values else log_probability
+def with_lapse(log_probability: Any, values: Mapping[str, Any], exp: Callable = np.exp, log: Callable = np.log) -> Any:
+    return log(_lapsed(exp(log_probability), values[LAPSE])) if LAPSE in values else log_probability
 
 
 def _lapsed(probability: Any, lapse: Any) -> Any:

@@ -1,8 +1,9 @@
 """The loops over a model's tables, compiled once for all models.
 
 A point of a lattice pairs an *inner* point, which has a column of weights, with an *outer* point, which only
-rescales each summand. The innermost loops run over inner points, so they vectorise. They index rather than
-slice, because every slice costs a reference count.
+rescales each summand. The innermost loops run over one block of `LANES` inner points, so they vectorise, and the
+block stays in the processor's cache through all the trials. They index rather than slice, because every slice
+costs a reference count.
 """
 
 from typing import NamedTuple
@@ -10,137 +11,139 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-# Below this a normaliser has lost its precision, and the caller works with logarithms instead.
-TINY = 1e-100
-_SHIFT = 1e-150
+from ynat.inference.lanes import LANES, one_a_lane
+
+AT_ONCE = 4  # summands that are added in one pass, and trials that are multiplied between two rescalings
+# Below this a normaliser, or a product of `AT_ONCE`, is not trusted, and the caller works with logarithms instead.
+TINY = 1e-200
+_SHIFT = 1e-100
 _compiled = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 
 
 class Normalisers(NamedTuple):
-    """A trial's normaliser z is the sum over its summands of `scale` times one row of each table's `weights`."""
+    """A trial's normaliser z is the sum over its summands of `scale` times a row of `weights`."""
 
-    weights: np.ndarray  # rows of all tables × inner points
-    rows: np.ndarray  # summands × tables
-    starts: np.ndarray  # trials + 1: trial t owns summands starts[t] to starts[t + 1]
-    scale: np.ndarray  # summands × outer points
+    weights: np.ndarray  # blocks × rows × LANES
+    rows: np.ndarray  # summands
+    starts: np.ndarray  # trials + 1: trial t owns summands starts[t] to starts[t + 1], a multiple of AT_ONCE
+    scale: np.ndarray  # outer points × summands
 
 
 class Factor(NamedTuple):
-    """A number for each trial t, outer point j and inner point i: outer[t, j] × inner[row[t], i]."""
+    """A number for each trial t, outer point j and inner point: outer[t, j] × inner[block, row[t], lane]."""
 
     outer: np.ndarray  # trials × outer points
-    inner: np.ndarray  # distinct rows × inner points
+    inner: np.ndarray  # blocks × distinct rows × LANES
     row: np.ndarray  # trials
 
 
 @_compiled
-def summand_scales(slot: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Add up the outer table's `weights` (rows × outer points) by summand. `slot` and `rows` are trials × 36."""
-    scale = np.zeros((slot.max() + 1, weights.shape[1]))
-    for trial in range(slot.shape[0]):
-        for option in range(slot.shape[1]):
-            summand, row = slot[trial, option], rows[trial, option]
-            for j in range(weights.shape[1]):
-                scale[summand, j] += weights[row, j]
-    return scale
+def products_in_blocks(values: np.ndarray, factors: np.ndarray, spare: float) -> np.ndarray:
+    """For each row of `factors`, the product of the rows of `values` that it names: blocks × products × LANES."""
+    width = values.shape[1]
+    blocks = np.empty(((width + LANES - 1) // LANES, len(factors), LANES))
+    for block in range(len(blocks)):
+        first, used = block * LANES, min(width - block * LANES, LANES)
+        for product in range(len(factors)):
+            for lane in range(LANES):
+                blocks[block, product, lane] = 1.0 if lane < used else spare
+            for factor in range(factors.shape[1]):
+                row = factors[product, factor]
+                for lane in range(used):
+                    blocks[block, product, lane] *= values[row, np.uint64(first + lane)]
+    return blocks
 
 
-@_compiled
-def _fill(z: np.ndarray, normalisers: Normalisers, trial: int, j: int) -> None:
-    """Put one trial's normalisers at outer point `j` into z[0]. z[1] is scratch space."""
+def in_blocks(values: np.ndarray) -> np.ndarray:
+    """Rows × points as blocks × rows × LANES, with 0 in the spare lanes."""
+    return products_in_blocks(np.ascontiguousarray(values), np.arange(len(values))[:, None], 0.0)
+
+
+@njit(cache=True, forceinline=True, fastmath=True, error_model="numpy")
+def _fill(z: np.ndarray, normalisers: Normalisers, block: int, trial: int, j: int) -> None:
+    """Put one trial's normalisers at outer point `j` into `z`."""
     weights, rows, starts, scale = normalisers
-    width, tables, first, stop = z.shape[1], rows.shape[1], starts[trial], starts[trial + 1]
-    for i in range(width):
-        z[0, i] = 0.0
-    if tables == 1:
-        # Three summands at a time, to save passes over z. Spare places repeat one with scale 0.
-        for k in range(first, stop, 3):
-            second, third = min(k + 1, stop - 1), min(k + 2, stop - 1)
-            a, b, c = rows[k, 0], rows[second, 0], rows[third, 0]
-            p, q, r = scale[k, j], scale[second, j] * (k + 1 < stop), scale[third, j] * (k + 2 < stop)
-            for i in range(width):
-                z[0, i] += p * weights[a, i] + q * weights[b, i] + r * weights[c, i]
-    elif tables == 2:
-        for k in range(first, stop):
-            a, b, p = rows[k, 0], rows[k, 1], scale[k, j]
-            for i in range(width):
-                z[0, i] += p * weights[a, i] * weights[b, i]
-    else:
-        for k in range(first, stop):
-            a, b, p = rows[k, 0], rows[k, 1], scale[k, j]
-            for i in range(width):
-                z[1, i] = p * weights[a, i] * weights[b, i]
-            for table in range(2, tables - 1):
-                a = rows[k, table]
-                for i in range(width):
-                    z[1, i] *= weights[a, i]
-            a = rows[k, tables - 1]
-            for i in range(width):
-                z[0, i] += z[1, i] * weights[a, i]
+    for lane in range(LANES):
+        z[lane] = 0.0
+    for k in range(starts[trial], starts[trial + 1], AT_ONCE):
+        for lane in range(LANES):
+            for summand in range(AT_ONCE):
+                place = np.uint64(k + summand)
+                z[lane] += scale[j, place] * weights[block, rows[place], lane]
 
 
 @_compiled
-def each_normaliser(normalisers: Normalisers) -> np.ndarray:
+def each_normaliser(normalisers: Normalisers, width: int) -> np.ndarray:
     """Trials × inner points, where there is only one outer point."""
-    width, trials = normalisers.weights.shape[1], len(normalisers.starts) - 1
-    every, z = np.empty((trials, width)), np.empty((2, width))
-    for trial in range(trials):
-        _fill(z, normalisers, trial, 0)
-        for i in range(width):
-            every[trial, i] = z[0, i]
+    every, z = np.empty((len(normalisers.starts) - 1, width)), one_a_lane()
+    for block in range(len(normalisers.weights)):
+        for trial in range(len(every)):
+            _fill(z, normalisers, block, trial, 0)
+            for lane in range(min(width - block * LANES, LANES)):
+                every[trial, np.uint64(block * LANES + lane)] = z[lane]
     return every
 
 
 @_compiled
 def log_normaliser_sum(normalisers: Normalisers) -> tuple[np.ndarray, float]:
-    """Σ log z over the trials (outer × inner points), with one logarithm a point, and the smallest z met."""
-    width, trials = normalisers.weights.shape[1], len(normalisers.starts) - 1
-    total, z, smallest = np.empty((normalisers.scale.shape[1], width)), np.empty((2, width)), np.ones(width)
-    for j in range(len(total)):
-        product, shifts = np.ones(width), np.zeros(width)
-        for trial in range(trials):
-            _fill(z, normalisers, trial, j)
-            for i in range(width):
-                smallest[i] = min(smallest[i], z[0, i])
-                # z is at most 36, so after dividing by 64 the product can only fall.
-                value = product[i] * z[0, i] / 64
-                product[i] = value * (1 / _SHIFT if value < _SHIFT else 1.0)
-                shifts[i] += 1.0 if value < _SHIFT else 0.0
-        for i in range(width):
-            total[j, i] = np.log(product[i]) + shifts[i] * np.log(_SHIFT) + trials * np.log(64)
-    least = 1.0
-    for i in range(width):
-        least = min(least, smallest[i])
-    return total, least
+    """Σ log z over the trials (outer × inner points), with one logarithm a point, and the smallest factor met."""
+    blocks, trials = len(normalisers.weights), len(normalisers.starts) - 1
+    total, smallest = np.empty((len(normalisers.scale), blocks * LANES)), 1.0
+    z, factor, product, shifts = one_a_lane(), one_a_lane(), one_a_lane(), one_a_lane()
+    for block in range(blocks):
+        for j in range(len(total)):
+            for lane in range(LANES):
+                product[lane], factor[lane], shifts[lane] = 1.0, 1.0, 0.0
+            for trial in range(trials):
+                _fill(z, normalisers, block, trial, j)
+                for lane in range(LANES):
+                    factor[lane] *= z[lane] / 64  # z is at most 36, so the product can only fall
+                if (trial + 1) % AT_ONCE and trial + 1 < trials:
+                    continue
+                for lane in range(LANES):
+                    smallest, value = min(smallest, factor[lane]), product[lane] * factor[lane]
+                    for _ in range(2):  # which makes up for a factor of TINY
+                        shifts[lane] += 1.0 if value < _SHIFT else 0.0
+                        value *= 1 / _SHIFT if value < _SHIFT else 1.0
+                    product[lane], factor[lane] = value, 1.0
+            for lane in range(LANES):
+                taken_out = shifts[lane] * np.log(_SHIFT) + trials * np.log(64)
+                total[j, np.uint64(block * LANES + lane)] = np.log(product[lane]) + taken_out
+    return total, smallest
 
 
 @_compiled
 def weighted_sums(normalisers: Normalisers, mass: np.ndarray, over: Factor, under: Factor) -> np.ndarray:
-    """For each trial, Σ mass × over × z and Σ mass × under / z: 2 × trials. `mass` is outer × inner points."""
-    width, trials = normalisers.weights.shape[1], len(normalisers.starts) - 1
-    sums, z = np.zeros((2, trials)), np.empty((2, width))
-    for j in range(len(mass)):
-        for trial in range(trials):
-            _fill(z, normalisers, trial, j)
-            row, times_z, over_z = over.row[trial], 0.0, 0.0
-            for i in range(width):
-                times_z += mass[j, i] * over.inner[row, i] * z[0, i]
-                over_z += mass[j, i] * under.inner[row, i] / z[0, i]
-            sums[0, trial] += over.outer[trial, j] * times_z
-            sums[1, trial] += under.outer[trial, j] * over_z
+    """For each trial, Σ mass × over × z and Σ mass × under / z: 2 × trials. `mass` is blocks × outer × LANES."""
+    sums, z = np.zeros((2, len(over.row))), one_a_lane()
+    for block in range(len(mass)):
+        for j in range(mass.shape[1]):
+            for trial in range(len(over.row)):
+                _fill(z, normalisers, block, trial, j)
+                row, times_z, over_z = over.row[trial], 0.0, 0.0
+                for lane in range(LANES):
+                    times_z += mass[block, j, lane] * over.inner[block, row, lane] * z[lane]
+                    over_z += mass[block, j, lane] * under.inner[block, row, lane] / z[lane]
+                sums[0, trial] += over.outer[trial, j] * times_z
+                sums[1, trial] += under.outer[trial, j] * over_z
     return sums
 
 
 @_compiled
 def largest_share(normalisers: Normalisers, over: Factor, under: Factor) -> np.ndarray:
     """The largest of over × z and under / z among the trials: outer × inner points."""
-    width, trials = normalisers.weights.shape[1], len(normalisers.starts) - 1
-    largest, z = np.zeros((normalisers.scale.shape[1], width)), np.empty((2, width))
-    for j in range(len(largest)):
-        for trial in range(trials):
-            _fill(z, normalisers, trial, j)
-            row, a, b = over.row[trial], over.outer[trial, j], under.outer[trial, j]
-            for i in range(width):
-                share = max(a * over.inner[row, i] * z[0, i], b * under.inner[row, i] / z[0, i])
-                largest[j, i] = max(largest[j, i], share)
-    return largest
+    result = np.empty((len(normalisers.scale), len(normalisers.weights) * LANES))
+    z, largest = one_a_lane(), one_a_lane()
+    for block in range(len(normalisers.weights)):
+        for j in range(len(result)):
+            for lane in range(LANES):
+                largest[lane] = 0.0
+            for trial in range(len(over.row)):
+                _fill(z, normalisers, block, trial, j)
+                row, a, b = over.row[trial], over.outer[trial, j], under.outer[trial, j]
+                for lane in range(LANES):
+                    share = max(a * over.inner[block, row, lane] * z[lane], b * under.inner[block, row, lane] / z[lane])
+                    largest[lane] = max(largest[lane], share)
+            for lane in range(LANES):
+                result[j, np.uint64(block * LANES + lane)] = largest[lane]
+    return result

@@ -1,6 +1,5 @@
 """One participant's likelihood under one model, at many parameter points at once."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
@@ -11,13 +10,15 @@ from ynat.history import fixed_features, learned_memories, replay, width_of
 from ynat.inference import kernels
 from ynat.inference.compiled.replay import CompiledReplay
 from ynat.inference.compiled.tracing import Uncompilable
+from ynat.inference.lanes import LANES
 from ynat.inference.tables import Summands, Table
+from ynat.inference.vector_math import exp_of, log_of
 from ynat.model import Model, with_lapse
 
 Points = Mapping[str, np.ndarray]
 
 # Points are taken in runs whose tables stay in the processor's cache.
-RUN_ELEMENTS, NARROWEST_RUN, WIDEST_RUN = 250_000, 64, 512
+RUN_ELEMENTS, WIDEST_RUN = 250_000, 512
 CHECKED_POINTS = 8
 
 
@@ -59,7 +60,10 @@ class Likelihood:
         return Summands.of(self.tables, self.chosen)
 
     def log_weights(self, tables: Sequence[Table], points: Points) -> np.ndarray:
-        """The tables stacked, one column a point, each shifted so that its largest entry is 0."""
+        """The tables stacked, one column a point, each shifted so that its largest entry is 0.
+
+        The points may lie along axes of their own, as from `np.ix_`. Most of a term's steps then see few values.
+        """
         return self._defined(self._log_weights(tables, points))
 
     def _defined(self, values: np.ndarray) -> np.ndarray:
@@ -68,19 +72,21 @@ class Likelihood:
         return values
 
     def _log_weights(self, tables: Sequence[Table], points: Points) -> np.ndarray:
-        width = width_of(points)
+        shape = np.broadcast_shapes((1,), *(values.shape for values in points.values()))
         with np.errstate(all="ignore"):
             paths = replay(self.model, learned_memories(self.model), self.choices, self.features, points)
-        shared = {**points, **{name: path[self.choices.scored].reshape(-1, width) for name, path in paths.items()}}
-        stacked = np.empty((sum(table.size for table in tables), width))
+        shared = {**points, **{name: path[self.choices.scored].reshape(-1, *shape) for name, path in paths.items()}}
+        stacked = np.empty((sum(table.size for table in tables), *shape))
         start = 0
         for table in tables:
             part = stacked[start : start + table.size]
             with np.errstate(all="ignore"):
-                part[:] = table.rule(shared | {name: row[:, None] for name, row in table.inputs.items()})
+                part[:] = table.rule(
+                    shared | {name: row.reshape(-1, *[1] * len(shape)) for name, row in table.inputs.items()}
+                )
                 part -= part.max(axis=0)
             start += table.size
-        return stacked
+        return stacked.reshape(len(stacked), -1)
 
     def pointwise(self, points: Points) -> np.ndarray:
         """The log probability of each choice: trials × points."""
@@ -96,32 +102,35 @@ class Likelihood:
         return log_p
 
     def total(self, points: Points) -> np.ndarray:
-        return np.concatenate([self.pointwise(run).sum(axis=0) for _, run in spans(points, [])])
+        return np.concatenate([self.pointwise(run).sum(axis=0) for run in runs_of(points, [])])
 
     def _from_tables(self, points: Points) -> np.ndarray:
-        return np.hstack([self._from_tables_at_once(run) for _, run in spans(points, self.tables)])
+        return np.hstack([self._from_tables_at_once(run) for run in runs_of(points, self.tables)])
 
     def _from_tables_at_once(self, points: Points) -> np.ndarray:
         summands, log_weights = self.summands, self._log_weights(self.tables, points)
         is_undefined = ~np.isfinite(log_weights.min(axis=0))
         log_weights[:, is_undefined] = 0
-        scale = summands.multiplicity[:, None]
-        z = kernels.each_normaliser(kernels.Normalisers(np.exp(log_weights), summands.rows, summands.starts, scale))
-        log_z = np.log(np.maximum(z, kernels.TINY))
+        layout = summands.layout
+        z = kernels.each_normaliser(layout.normalisers(log_weights, layout.multiplicity), len(is_undefined))
+        log_z = log_of(z)
         if (lost := np.flatnonzero(z.min(axis=0) < kernels.TINY)).size:
-            each = log_weights[:, lost][summands.rows].sum(axis=1) + np.log(scale)
+            each = log_weights[:, lost][summands.rows].sum(axis=1) + np.log(summands.multiplicity[:, None])
             top = np.maximum.reduceat(each, summands.starts[:-1])
             each -= np.repeat(top, np.diff(summands.starts), axis=0)
             log_z[:, lost] = top + np.log(np.add.reduceat(np.exp(np.maximum(each, -50)), summands.starts[:-1]))
         log_z[:, is_undefined] = np.nan
-        return with_lapse(log_weights[summands.chosen_rows].sum(axis=1)[summands.chosen] - log_z, points)
+        log_chosen = log_weights[summands.chosen_rows].sum(axis=1)[summands.chosen]
+        return with_lapse(log_chosen - log_z, points, exp_of, log_of)
 
 
-def spans(points: Points, tables: Sequence[Table]) -> Iterator[tuple[slice, Points]]:
-    """The points in runs of about equal length, which is shorter if they need large `tables`."""
-    total, rows = width_of(points), sum(table.size for table in tables)
-    longest = np.clip(RUN_ELEMENTS // max(rows, 1), NARROWEST_RUN, WIDEST_RUN)
-    step = math.ceil(total / math.ceil(total / longest))
-    for start in range(0, total, step):
-        span = slice(start, start + step)
-        yield span, {name: values[span] for name, values in points.items()}
+def longest_run(tables: Sequence[Table], widest: int = WIDEST_RUN) -> int:
+    """How many points to take at once, which is fewer if they need large `tables`."""
+    rows = sum(table.size for table in tables)
+    return max(min(RUN_ELEMENTS // max(rows, 1), widest) // LANES, 1) * LANES
+
+
+def runs_of(points: Points, tables: Sequence[Table]) -> Iterator[Points]:
+    step = longest_run(tables)
+    for start in range(0, width_of(points), step):
+        yield {name: values[start : start + step] for name, values in points.items()}

@@ -1,17 +1,19 @@
 """Sums over a lattice of parameter points, without ever holding trials × points at once."""
 
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ynat.history import width_of
-from ynat.inference.likelihood import spans
+from ynat.inference.likelihood import WIDEST_RUN, Points, longest_run
 from ynat.inference.pointwise import log_sum_exp
-from ynat.inference.runs import LogRun, OuterWeights, Predictions, ProductRun, Split
+from ynat.inference.runs import LogRun, OuterWeights, Predictions, ProductRun, Split, flattened
 
 KEPT_ELEMENTS = 20_000_000
+LOGGED_ELEMENTS = 4_000_000  # trials × points of a run, in case it has to be redone in logarithms
 SMALLEST_MATCH = 1e-200
 
 
@@ -22,7 +24,7 @@ class LeaveOneOut(NamedTuple):
 
 
 class _Part(NamedTuple):
-    span: slice  # of the inner points
+    span: np.ndarray  # of the inner points
     kept: ProductRun | LogRun | None  # None once the memory for keeping runs is used up
     make: Callable[[], ProductRun | LogRun]
 
@@ -40,17 +42,18 @@ class Sweep:
         inner_names = [name for name in names if name not in outer_names]
         self._order = [names.index(name) for name in outer_names + inner_names]
         self._shape = [len(axes[name]) for name in outer_names + inner_names]
-        outer, inner = _cross(axes, outer_names), _cross(axes, inner_names)
-        self._flat_shape = width_of(outer), width_of(inner)
+        outer = flattened(_mesh({name: axes[name] for name in outer_names}))
+        places = np.arange(math.prod(self._shape) // width_of(outer)).reshape(self._shape[len(outer_names) :])
+        self._flat_shape = width_of(outer), places.size
         weights = OuterWeights.of(split, outer) if split.is_product else None
 
         self._parts: list[_Part] = []
         flat, held = np.empty(self._flat_shape), 0
-        for span, points in spans(inner, [] if likelihood.compiled else split.inner):
-            in_logs = partial(LogRun, likelihood, outer, points)
-            make: Callable[[], ProductRun | LogRun] = (
-                partial(ProductRun, split, weights, points) if weights else in_logs
-            )
+        widest = LOGGED_ELEMENTS // (len(likelihood.chosen) * width_of(outer)) if weights else WIDEST_RUN
+        longest = longest_run([] if likelihood.compiled else split.inner, widest)
+        for span, mesh in _boxes({name: axes[name] for name in inner_names}, places, longest):
+            in_logs = partial(LogRun, likelihood, outer, mesh)
+            make: Callable[[], ProductRun | LogRun] = partial(ProductRun, split, weights, mesh) if weights else in_logs
             run = make()
             if (total := run.total()) is None:
                 make, run = in_logs, in_logs()
@@ -63,13 +66,25 @@ class Sweep:
         flat = log_mass.transpose(self._order).reshape(self._flat_shape)
         log_inverse, match = np.swapaxes([part.run.predictions(flat[:, part.span]) for part in self._parts], 0, 1)
         whole = Predictions(log_sum_exp(log_inverse, axis=0), np.maximum(match.sum(axis=0), SMALLEST_MATCH))
-        envelope = np.hstack([part.run.envelope(flat[:, part.span], whole) for part in self._parts])
+        envelope = np.empty(self._flat_shape)
+        for part in self._parts:
+            envelope[:, part.span] = part.run.envelope(flat[:, part.span], whole)
         return LeaveOneOut(-whole.log_inverse, whole.match, self._unflatten(envelope))
 
     def _unflatten(self, flat: np.ndarray) -> np.ndarray:
         return flat.reshape(self._shape).transpose(np.argsort(self._order))
 
 
-def _cross(axes: Mapping[str, np.ndarray], names: list[str]) -> dict[str, np.ndarray]:
-    grids = np.meshgrid(*(axes[name] for name in names), indexing="ij")
-    return {name: grid.ravel() for name, grid in zip(names, grids, strict=True)}
+def _mesh(axes: Points) -> Points:
+    return dict(zip(axes, np.ix_(*axes.values()), strict=True))
+
+
+def _boxes(axes: Points, places: np.ndarray, most: int) -> Iterator[tuple[np.ndarray, Points]]:
+    """The lattice cut into meshes of no more than `most` points, each with the `places` of its points."""
+    if places.size <= most:
+        yield places.ravel(), _mesh(axes)
+        return
+    longest = int(np.argmax(places.shape))
+    name = list(axes)[longest]
+    for half in np.array_split(np.arange(len(axes[name])), 2):
+        yield from _boxes({**axes, name: axes[name][half]}, places.take(half, longest), most)

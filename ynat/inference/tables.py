@@ -8,11 +8,14 @@ of a trial that agree in every term are merged, so a trial's normaliser has a ha
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ynat.history import learned_memories
+from ynat.inference import kernels
+from ynat.inference.vector_math import exp_of
 from ynat.model import Model, Rule
 
 
@@ -66,6 +69,30 @@ class Summands:
     @cached_property
     def multiplicity(self) -> np.ndarray:
         return np.bincount(self.slot.ravel()).astype(float)
+
+    @cached_property
+    def layout(self) -> "Layout":
+        counts = np.diff(self.starts)
+        starts = np.r_[0, np.cumsum(counts + -counts % kernels.AT_ONCE)]
+        place = np.arange(len(self.rows)) + np.repeat((starts - self.starts)[:-1], counts)
+        product, example = distinct(list(self.rows.T), len(self.rows))
+        rows, scale = np.zeros(starts[-1], np.uint32), np.zeros((1, starts[-1]))
+        rows[place], scale[0, place] = product, self.multiplicity
+        return Layout(self.rows[example], rows, starts, place, scale)
+
+
+class Layout(NamedTuple):
+    """The summands as the compiled loops take them. Each trial's are filled up with some whose scale is 0."""
+
+    products: np.ndarray  # the distinct rows of `Summands.rows`
+    rows: np.ndarray  # places: which of those each takes
+    starts: np.ndarray  # trial t owns places starts[t] to starts[t + 1]
+    place: np.ndarray  # summands
+    multiplicity: np.ndarray  # 1 × places
+
+    def normalisers(self, log_weights: np.ndarray, scale: np.ndarray) -> kernels.Normalisers:
+        weights = kernels.products_in_blocks(exp_of(log_weights), self.products, 1.0)
+        return kernels.Normalisers(weights, self.rows, self.starts, scale)
 
 
 def distinct(columns: Sequence[np.ndarray], length: int) -> tuple[np.ndarray, np.ndarray]:

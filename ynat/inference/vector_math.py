@@ -19,6 +19,7 @@ _EXP_SERIES = tuple(
 _EXPM1_SERIES = (1 / 720, 1 / 120, 1 / 24, 1 / 6, 1 / 2, 1.0)
 _ATANH_SERIES = tuple(1 / n for n in range(15, 0, -2))
 _inlined = njit(cache=True, forceinline=True, fastmath={"contract"}, error_model="numpy")
+_for_tables = njit(cache=True, nogil=True, error_model="numpy")
 
 
 @_inlined
@@ -84,3 +85,22 @@ def power(base: float, exponent: float) -> float:
     parity = exponent - 2 * np.floor(exponent / 2)
     sign = 1.0 if (base >= 0) | (parity == 0) else -1.0 if parity == 1 else np.nan
     return 1.0 if exponent == 0 else sign * exp(exponent * log(abs(base)))
+
+
+@_for_tables
+def exp_of(table: np.ndarray) -> np.ndarray:
+    """NumPy's own vectorises only on processors with AVX-512."""
+    result = np.empty(table.shape)
+    for row in range(table.shape[0]):
+        for column in range(table.shape[1]):
+            result[row, column] = exp(table[row, column])
+    return result
+
+
+@_for_tables
+def log_of(table: np.ndarray) -> np.ndarray:
+    result = np.empty(table.shape)
+    for row in range(table.shape[0]):
+        for column in range(table.shape[1]):
+            result[row, column] = log(table[row, column])
+    return result

@@ -13,17 +13,13 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core import cgutils, types
-from numba.extending import intrinsic
 
 from ynat.choices import OPTIONS
 from ynat.inference import vector_math
 from ynat.inference.compiled import operations
 from ynat.inference.compiled.tracing import Node
+from ynat.inference.lanes import CACHE_LINE, LANES, on_stack
 from ynat.model import Memory
-
-LANES = 64  # with far fewer, the compiler unrolls their loop and vectorises the wrong one
-CACHE_LINE = 64  # bytes. A vector that straddles two takes twice as long to load.
 
 _FRAME = """\
 def kernel(data, rows, tables, chosen, boundary, slot, log_p):
@@ -137,18 +133,6 @@ def write(trial: Trial, places: Mapping[Node, str]) -> str:
 
 def _indented(lines: Sequence[str], depth: int) -> str:
     return "\n".join("    " * depth + line for line in lines)
-
-
-@intrinsic(prefer_literal=True)
-def on_stack(context: Any, size: Any) -> Any:
-    """Room for `size` numbers. Unlike np.empty, the compiler can see that it overlaps no other array."""
-
-    def generate(target: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        room = cgutils.alloca_once(builder, target.get_value_type(types.float64), size=size.literal_value)
-        room.align = CACHE_LINE
-        return room
-
-    return types.CPointer(types.float64)(size), generate
 
 
 _compiling = threading.Lock()

@@ -13,6 +13,7 @@ from ynat.choices import OPTIONS, Choices
 from ynat.history import learned_memories
 from ynat.inference.compiled import kernel, operations
 from ynat.inference.compiled.tracing import Node, StandIn, Uncompilable, evaluate, node_of, record
+from ynat.inference.lanes import LANES
 from ynat.inference.tables import distinct
 from ynat.model import LAPSE, Model, with_lapse
 
@@ -154,7 +155,7 @@ class CompiledReplay:
 
     def pointwise(self, points: Mapping[str, np.ndarray], width: int) -> np.ndarray:
         """The log probability of each scored choice: trials × points. It is not finite where NumPy must redo it."""
-        lanes = np.minimum(np.arange(width + -width % kernel.LANES), width - 1)
+        lanes = np.minimum(np.arange(width + -width % LANES), width - 1)
         padded = {name: values[lanes] for name, values in points.items()}
         known = {data: dict(table.inputs) for data, table in self._tables.items()}
         tables = np.empty((self._starts[-1], len(lanes)))
