@@ -219,11 +219,11 @@ def test_a_sweep_cut_into_parts_equals_the_plain_sums(trials, name, tilt, monkey
     np.testing.assert_allclose(found.log_likelihood, log_p.sum(axis=0), rtol=1e-8)
 
     log_mass, points = special.log_softmax(log_p.sum(axis=0)), tuple(range(1, log_p.ndim))
-    elpd, match, envelope = found.leave_one_out(log_mass)
+    elpd, match, envelope = found.leave_one_out(log_mass, np.full(log_mass.shape, -25))
     np.testing.assert_allclose(elpd, -special.logsumexp(log_mass - log_p, points), rtol=1e-8)
     np.testing.assert_allclose(match, np.exp(log_mass + log_p).sum(points), rtol=1e-8)
     shares = np.r_[special.log_softmax(log_mass - log_p, points), special.log_softmax(log_mass + log_p, points)]
-    np.testing.assert_allclose(np.maximum(envelope, -300), np.maximum(shares.max(axis=0), -300), atol=1e-6)
+    np.testing.assert_allclose(np.maximum(envelope, -25), np.maximum(shares.max(axis=0), -25), atol=1e-6)
 
 
 @pytest.mark.filterwarnings("ignore")

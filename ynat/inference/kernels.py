@@ -16,8 +16,9 @@ from ynat.inference.lanes import LANES, one_a_lane
 AT_ONCE = 4  # summands that are added in one pass, and trials that are multiplied between two rescalings
 # Below this a normaliser, or a product of `AT_ONCE`, is not trusted, and the caller works with logarithms instead.
 TINY = 1e-200
-_SHIFT = 1e-100
+_LOW = 1e-100  # a product is rescaled below this, so that a factor of TINY does not make it underflow
 _compiled = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+_inlined = njit(cache=True, forceinline=True, fastmath=True, error_model="numpy")
 
 
 class Normalisers(NamedTuple):
@@ -59,17 +60,24 @@ def in_blocks(values: np.ndarray) -> np.ndarray:
     return products_in_blocks(np.ascontiguousarray(values), np.arange(len(values))[:, None], 0.0)
 
 
-@njit(cache=True, forceinline=True, fastmath=True, error_model="numpy")
+@_inlined
+def _some_summands(normalisers: Normalisers, block: int, j: int, first: int, lane: int) -> float:
+    total = 0.0
+    for summand in range(AT_ONCE):
+        place = np.uint64(first + summand)
+        total += normalisers.scale[j, place] * normalisers.weights[block, normalisers.rows[place], lane]
+    return total
+
+
+@_inlined
 def _fill(z: np.ndarray, normalisers: Normalisers, block: int, trial: int, j: int) -> None:
     """Put one trial's normalisers at outer point `j` into `z`."""
-    weights, rows, starts, scale = normalisers
+    start = normalisers.starts[trial]
     for lane in range(LANES):
-        z[lane] = 0.0
-    for k in range(starts[trial], starts[trial + 1], AT_ONCE):
+        z[lane] = _some_summands(normalisers, block, j, start, lane)
+    for first in range(start + AT_ONCE, normalisers.starts[trial + 1], AT_ONCE):
         for lane in range(LANES):
-            for summand in range(AT_ONCE):
-                place = np.uint64(k + summand)
-                z[lane] += scale[j, place] * weights[block, rows[place], lane]
+            z[lane] += _some_summands(normalisers, block, j, first, lane)
 
 
 @_compiled
@@ -85,10 +93,10 @@ def each_normaliser(normalisers: Normalisers, width: int) -> np.ndarray:
 
 
 @_compiled
-def log_normaliser_sum(normalisers: Normalisers) -> tuple[np.ndarray, float]:
-    """Σ log z over the trials (outer × inner points), with one logarithm a point, and the smallest factor met."""
+def log_normaliser_sum(normalisers: Normalisers) -> tuple[np.ndarray, np.ndarray]:
+    """Σ log z over the trials (outer × inner points), with one logarithm a point, and each lane's least factor."""
     blocks, trials = len(normalisers.weights), len(normalisers.starts) - 1
-    total, smallest = np.empty((len(normalisers.scale), blocks * LANES)), 1.0
+    total, smallest = np.empty((len(normalisers.scale), blocks * LANES)), np.ones(LANES)
     z, factor, product, shifts = one_a_lane(), one_a_lane(), one_a_lane(), one_a_lane()
     for block in range(blocks):
         for j in range(len(total)):
@@ -101,13 +109,12 @@ def log_normaliser_sum(normalisers: Normalisers) -> tuple[np.ndarray, float]:
                 if (trial + 1) % AT_ONCE and trial + 1 < trials:
                     continue
                 for lane in range(LANES):
-                    smallest, value = min(smallest, factor[lane]), product[lane] * factor[lane]
-                    for _ in range(2):  # which makes up for a factor of TINY
-                        shifts[lane] += 1.0 if value < _SHIFT else 0.0
-                        value *= 1 / _SHIFT if value < _SHIFT else 1.0
-                    product[lane], factor[lane] = value, 1.0
+                    smallest[lane] = min(smallest[lane], factor[lane])
+                    value, factor[lane] = product[lane] * factor[lane], 1.0
+                    product[lane] = value * (1 / TINY if value < _LOW else 1.0)
+                    shifts[lane] += 1.0 if value < _LOW else 0.0
             for lane in range(LANES):
-                taken_out = shifts[lane] * np.log(_SHIFT) + trials * np.log(64)
+                taken_out = shifts[lane] * np.log(TINY) + trials * np.log(64)
                 total[j, np.uint64(block * LANES + lane)] = np.log(product[lane]) + taken_out
     return total, smallest
 

@@ -12,7 +12,7 @@ from functools import reduce
 
 import numpy as np
 
-from ynat.inference.axis import NEGLIGIBLE, Axis, Profile
+from ynat.inference.axis import MARGIN, NEGLIGIBLE, Axis, Profile
 from ynat.inference.likelihood import Likelihood
 from ynat.inference.pointwise import log_sum_exp
 from ynat.inference.posterior import Posterior, moments
@@ -78,10 +78,13 @@ def fit_lattice(likelihood: Likelihood, loo: bool) -> LatticePosterior:
             blur = np.gradient(values[name])[margins[name].argmax()] / 3
             distance.append(((values[name] - mean) / max(sd, blur, 1e-300)) ** 2)
         importance = log_mass + np.log1p(reduce(np.add.outer, distance, 0.0) / 4)
+        bends = [axis.bend(log_mass, k) for k, axis in enumerate(axes.values())]
+        # Between two nodes, a function with second difference d rises at most d/8 above the higher one.
+        hidden = sum(bends, np.zeros(log_mass.shape)) / 8
         if loo:
-            elpd, match, envelope = sweep.leave_one_out(log_mass)
+            elpd, match, envelope = sweep.leave_one_out(log_mass, log_mass.max() - hidden - NEGLIGIBLE - MARGIN)
             importance = np.maximum(importance, envelope)
-        profiles = _profiles(axes, log_mass, importance - log_mass.max())
+        profiles = _profiles(axes, importance - log_mass.max(), hidden, bends)
         converged = all(axis.suffices(profiles[name]) for name, axis in axes.items())
         if converged or round_ == MAX_ROUNDS:
             break
@@ -102,10 +105,10 @@ def fit_lattice(likelihood: Likelihood, loo: bool) -> LatticePosterior:
     )
 
 
-def _profiles(axes: dict[str, Axis], log_mass: np.ndarray, height: np.ndarray) -> dict[str, Profile]:
-    bends = [axis.bend(log_mass, k) for k, axis in enumerate(axes.values())]
-    # Between two nodes, a function with second difference d rises at most d/8 above the higher one.
-    ceiling = height + sum(bends) / 8
+def _profiles(
+    axes: dict[str, Axis], height: np.ndarray, hidden: np.ndarray, bends: list[np.ndarray]
+) -> dict[str, Profile]:
+    ceiling = height + hidden
     # A high node must be summed accurately. A low one need only be shown to hide nothing.
     above = np.minimum(height, 0) + NEGLIGIBLE
     allowed = 2 * np.pi**2 / np.maximum(above, 1) + 8 / 3 * np.maximum(-above, 0)

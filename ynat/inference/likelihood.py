@@ -105,14 +105,15 @@ class Likelihood:
         return np.concatenate([self.pointwise(run).sum(axis=0) for run in runs_of(points, [])])
 
     def _from_tables(self, points: Points) -> np.ndarray:
-        return np.hstack([self._from_tables_at_once(run) for run in runs_of(points, self.tables)])
+        parts = [self._from_tables_at_once(run) for run in runs_of(points, self.tables)]
+        return np.hstack(parts) if len(parts) > 1 else parts[0]
 
     def _from_tables_at_once(self, points: Points) -> np.ndarray:
         summands, log_weights = self.summands, self._log_weights(self.tables, points)
         is_undefined = ~np.isfinite(log_weights.min(axis=0))
         log_weights[:, is_undefined] = 0
         layout = summands.layout
-        z = kernels.each_normaliser(layout.normalisers(log_weights, layout.multiplicity), len(is_undefined))
+        z = kernels.each_normaliser(layout.normalisers(exp_of(log_weights), layout.multiplicity), len(is_undefined))
         log_z = log_of(z)
         if (lost := np.flatnonzero(z.min(axis=0) < kernels.TINY)).size:
             each = log_weights[:, lost][summands.rows].sum(axis=1) + np.log(summands.multiplicity[:, None])
@@ -120,8 +121,9 @@ class Likelihood:
             each -= np.repeat(top, np.diff(summands.starts), axis=0)
             log_z[:, lost] = top + np.log(np.add.reduceat(np.exp(np.maximum(each, -50)), summands.starts[:-1]))
         log_z[:, is_undefined] = np.nan
-        log_chosen = log_weights[summands.chosen_rows].sum(axis=1)[summands.chosen]
-        return with_lapse(log_chosen - log_z, points, exp_of, log_of)
+        log_p = summands.log_chosen(log_weights)[summands.chosen]
+        log_p -= log_z
+        return with_lapse(log_p, points, exp_of, log_of)
 
 
 def longest_run(tables: Sequence[Table], widest: int = WIDEST_RUN) -> int:

@@ -11,12 +11,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from ynat.choices import OPTIONS
 from ynat.history import width_of
 from ynat.inference import kernels
 from ynat.inference.likelihood import Likelihood, Points
 from ynat.inference.pointwise import trial_sums
 from ynat.inference.tables import Summands, Table
-from ynat.inference.vector_math import exp_of
+from ynat.inference.vector_math import exp_of, log_of
 from ynat.model import LAPSE
 
 SMALLEST_OUTER_WEIGHT = 1e-100
@@ -83,62 +84,70 @@ class OuterWeights(NamedTuple):
         return cls(scale, log_weights[split.outer.rows[np.arange(len(chosen)), chosen]])
 
 
-class _ChosenWeights(NamedTuple):
-    """The inner weight of each chosen row with its column's highest mass, scaled so that nothing overflows."""
-
-    top: np.ndarray  # inner points: the highest log mass
-    over: np.ndarray  # for each chosen row, in blocks: that mass over the weight, divided by exp(shift)
-    under: np.ndarray  # for each chosen row, in blocks: that mass times the weight
-    shift: np.ndarray  # trials
-
-
 class ProductRun:
     """The fast way, which multiplies the normalisers and takes one logarithm a point."""
 
     def __init__(self, split: Split, outer: OuterWeights, mesh: Points) -> None:
-        summands, log_weights = split.summands, split.likelihood.log_weights(split.inner, mesh)
-        self._row, self._log_outer = summands.chosen, outer.log_chosen
-        self._log_inner = log_weights[summands.chosen_rows].sum(axis=1)
-        self._normalisers = summands.layout.normalisers(log_weights, outer.scale)
-        self._width = log_weights.shape[1]
-        self._chosen: _ChosenWeights | None = None
-        self.size = self._normalisers.weights.size
+        self.summands, self.outer = split.summands, outer
+        log_weights = split.likelihood.log_weights(split.inner, mesh)
+        self.weights, self.log_chosen = exp_of(log_weights), self.summands.log_chosen(log_weights)
+        self.size = self.weights.size + self.log_chosen.size
 
     def total(self) -> np.ndarray | None:
         """The log-likelihood, or None if a weight or a normaliser underflowed."""
-        log_z, smallest = kernels.log_normaliser_sum(self._normalisers)
-        if smallest < kernels.TINY or self._log_outer.min() < np.log(SMALLEST_OUTER_WEIGHT):
+        log_z, smallest = kernels.log_normaliser_sum(self.summands.layout.normalisers(self.weights, self.outer.scale))
+        if smallest.min() < kernels.TINY or self.outer.log_chosen.min() < np.log(SMALLEST_OUTER_WEIGHT):
             return None
-        return np.bincount(self._row) @ self._log_inner + self._log_outer.sum(axis=0)[:, None] - log_z[:, : self._width]
+        log_inner = np.bincount(self.summands.chosen) @ self.log_chosen
+        return log_inner + self.outer.log_chosen.sum(axis=0)[:, None] - log_z[:, : len(log_inner)]
 
-    def predictions(self, log_mass: np.ndarray) -> Predictions:
-        chosen = self._chosen_weights(log_mass)
-        over = kernels.Factor(np.exp(-self._log_outer), chosen.over, self._row)
-        under = kernels.Factor(np.exp(self._log_outer), chosen.under, self._row)
-        inverse, match = kernels.weighted_sums(
-            self._normalisers, kernels.in_blocks(np.exp(log_mass - chosen.top)), over, under
+    def costliest(self) -> np.ndarray:
+        """No choice's -log p is larger than this, because no weight is above 1."""
+        return np.log(len(OPTIONS)) - self.log_chosen.min(axis=0) - self.outer.log_chosen.min(axis=0)[:, None]
+
+    def weighed(self, columns: np.ndarray, log_mass: np.ndarray) -> "ProductSums":
+        normalisers = self.summands.layout.normalisers(self.weights.take(columns, axis=1), self.outer.scale)
+        log_inner = self.log_chosen.take(columns, axis=1)
+        return ProductSums(normalisers, self.outer.log_chosen, log_inner, self.summands.chosen, log_mass)
+
+
+class ProductSums:
+    """Some inner points of a `ProductRun`, with their mass. Trial t chose row `row[t]` of `log_inner`."""
+
+    def __init__(
+        self,
+        normalisers: kernels.Normalisers,
+        log_outer: np.ndarray,
+        log_inner: np.ndarray,
+        row: np.ndarray,
+        log_mass: np.ndarray,
+    ) -> None:
+        self._normalisers, self._log_outer, self._row = normalisers, log_outer, row
+        # Each inner point's highest mass goes into the weights, and each row's highest value comes out of them,
+        # so that nothing overflows.
+        top = log_mass.max(axis=0)
+        self._below_top, log_over = log_mass - top, top - log_inner
+        shift = log_over.max(axis=1, keepdims=True)
+        self._shift, self._over = shift[row], kernels.in_blocks(exp_of(log_over - shift))
+        self._under = kernels.in_blocks(exp_of(top + log_inner))
+
+    def _factors(self, log_over: np.ndarray, log_under: np.ndarray) -> tuple[kernels.Factor, kernels.Factor]:
+        """What turns z into mass / p, and 1 / z into mass × p, each times a number for each trial."""
+        return (
+            kernels.Factor(np.exp(log_over - self._log_outer), self._over, self._row),
+            kernels.Factor(np.exp(log_under + self._log_outer), self._under, self._row),
         )
-        return Predictions(np.log(inverse) + chosen.shift, match)
 
-    def envelope(self, log_mass: np.ndarray, whole: Predictions) -> np.ndarray:
+    def predictions(self) -> Predictions:
+        mass, unscaled = kernels.in_blocks(exp_of(self._below_top)), np.zeros(1)
+        inverse, match = kernels.weighted_sums(self._normalisers, mass, *self._factors(unscaled, unscaled))
+        return Predictions(np.log(inverse) + self._shift[:, 0], match)
+
+    def envelope(self, whole: Predictions) -> np.ndarray:
         """Each point's largest log share in any sum of the `whole` lattice."""
-        chosen = self._chosen_weights(log_mass)
-        over = np.exp((chosen.shift - whole.log_inverse)[:, None] - self._log_outer)
-        under = np.exp(self._log_outer) / whole.match[:, None]
-        factors = kernels.Factor(over, chosen.over, self._row), kernels.Factor(under, chosen.under, self._row)
-        with np.errstate(divide="ignore"):
-            return np.log(kernels.largest_share(self._normalisers, *factors)[:, : self._width]) + log_mass - chosen.top
-
-    def _chosen_weights(self, log_mass: np.ndarray) -> _ChosenWeights:
-        """A run only ever meets one `log_mass`."""
-        if self._chosen is None:
-            top = log_mass.max(axis=0)
-            log_over = top - self._log_inner
-            shift = log_over.max(axis=1)
-            log_over -= shift[:, None]
-            over, under = (kernels.in_blocks(exp_of(each)) for each in (log_over, top + self._log_inner))
-            self._chosen = _ChosenWeights(top, over, under, shift[self._row])
-        return self._chosen
+        factors = self._factors(self._shift - whole.log_inverse[:, None], -np.log(whole.match)[:, None])
+        largest = log_of(kernels.largest_share(self._normalisers, *factors))
+        return largest[:, : self._below_top.shape[1]] + self._below_top
 
 
 class LogRun:
@@ -146,23 +155,34 @@ class LogRun:
 
     def __init__(self, likelihood: Likelihood, outer: Points, mesh: Points) -> None:
         points = flattened(mesh)
-        self._shape = width_of(outer), width_of(points)
-        crossed = {name: np.tile(values, self._shape[0]) for name, values in points.items()}
-        crossed |= {name: np.repeat(values, self._shape[1]) for name, values in outer.items()}
-        self._log_p = likelihood.pointwise(crossed)
+        shape = width_of(outer), width_of(points)
+        crossed = {name: np.tile(values, shape[0]) for name, values in points.items()}
+        crossed |= {name: np.repeat(values, shape[1]) for name, values in outer.items()}
+        self._log_p = likelihood.pointwise(crossed).reshape(-1, *shape)
         self.size = self._log_p.size
 
     def total(self) -> np.ndarray:
-        return self._log_p.sum(axis=0).reshape(self._shape)
+        return self._log_p.sum(axis=0)
 
-    def predictions(self, log_mass: np.ndarray) -> Predictions:
-        sums = trial_sums(self._log_p, log_mass.ravel())
+    def costliest(self) -> np.ndarray:
+        return -self._log_p.min(axis=0)
+
+    def weighed(self, columns: np.ndarray, log_mass: np.ndarray) -> "LogSums":
+        return LogSums(self._log_p.take(columns, axis=2), log_mass)
+
+
+class LogSums(NamedTuple):
+    log_p: np.ndarray  # trials × outer × inner points
+    log_mass: np.ndarray
+
+    def predictions(self) -> Predictions:
+        sums = trial_sums(self.log_p.reshape(len(self.log_p), -1), self.log_mass.ravel())
         return Predictions(sums.log_inverse, sums.match)
 
-    def envelope(self, log_mass: np.ndarray, whole: Predictions) -> np.ndarray:
-        left_out = -(self._log_p + whole.log_inverse[:, None]).min(axis=0)
-        predicted = (self._log_p - np.log(whole.match)[:, None]).max(axis=0)
-        return log_mass + np.maximum(left_out, predicted).reshape(self._shape)
+    def envelope(self, whole: Predictions) -> np.ndarray:
+        left_out = -(self.log_p + whole.log_inverse[:, None, None]).min(axis=0)
+        predicted = (self.log_p - np.log(whole.match)[:, None, None]).max(axis=0)
+        return self.log_mass + np.maximum(left_out, predicted)
 
 
 def flattened(mesh: Points) -> dict[str, np.ndarray]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +10,9 @@ import numpy as np
 from ynat.history import width_of
 from ynat.inference.likelihood import WIDEST_RUN, Points, longest_run
 from ynat.inference.pointwise import log_sum_exp
-from ynat.inference.runs import LogRun, OuterWeights, Predictions, ProductRun, Split, flattened
+from ynat.inference.runs import LogRun, LogSums, OuterWeights, Predictions, ProductRun, ProductSums, Split, flattened
 
-KEPT_ELEMENTS = 20_000_000
+KEPT_ELEMENTS = 10_000_000
 LOGGED_ELEMENTS = 4_000_000  # trials × points of a run, in case it has to be redone in logarithms
 SMALLEST_MATCH = 1e-200
 
@@ -28,9 +28,13 @@ class _Part(NamedTuple):
     kept: ProductRun | LogRun | None  # None once the memory for keeping runs is used up
     make: Callable[[], ProductRun | LogRun]
 
-    @property
-    def run(self) -> ProductRun | LogRun:
-        return self.kept or self.make()
+    def weighed(self, columns: np.ndarray, log_mass: np.ndarray) -> Callable[[], ProductSums | LogSums]:
+        """How to get the sums over some of its inner points. They are kept if the run was."""
+
+        def sums() -> ProductSums | LogSums:
+            return (self.kept or self.make()).weighed(columns, log_mass.take(self.span[columns], axis=1))
+
+        return cache(sums) if self.kept else sums
 
 
 class Sweep:
@@ -48,7 +52,7 @@ class Sweep:
         weights = OuterWeights.of(split, outer) if split.is_product else None
 
         self._parts: list[_Part] = []
-        flat, held = np.empty(self._flat_shape), 0
+        flat, self._costliest, held = np.empty(self._flat_shape), np.empty(self._flat_shape), 0
         widest = LOGGED_ELEMENTS // (len(likelihood.chosen) * width_of(outer)) if weights else WIDEST_RUN
         longest = longest_run([] if likelihood.compiled else split.inner, widest)
         for span, mesh in _boxes({name: axes[name] for name in inner_names}, places, longest):
@@ -58,18 +62,30 @@ class Sweep:
             if (total := run.total()) is None:
                 make, run = in_logs, in_logs()
                 total = run.total()
-            flat[:, span], held = total, held + run.size
+            flat[:, span], self._costliest[:, span], held = total, run.costliest(), held + run.size
             self._parts.append(_Part(span, run if held < KEPT_ELEMENTS else None, make))
         self.log_likelihood = self._unflatten(flat)
 
-    def leave_one_out(self, log_mass: np.ndarray) -> LeaveOneOut:
-        flat = log_mass.transpose(self._order).reshape(self._flat_shape)
-        log_inverse, match = np.swapaxes([part.run.predictions(flat[:, part.span]) for part in self._parts], 0, 1)
+    def leave_one_out(self, log_mass: np.ndarray, negligible: np.ndarray) -> LeaveOneOut:
+        """A point whose log share in every sum is surely below `negligible` may be passed over, with a share of 0."""
+        flat = self._flatten(log_mass)
+        # Each Σ mass / p is at least 1, and each Σ mass × p at least the part that the best point gives it.
+        most_gained = np.maximum(self._costliest, (self._costliest - flat).min())
+        matters = (flat + most_gained >= self._flatten(negligible)).any(axis=0)
+        parts = [
+            (part.span[columns], part.weighed(columns, flat))
+            for part in self._parts
+            if (columns := np.flatnonzero(matters[part.span])).size
+        ]
+        log_inverse, match = np.swapaxes([sums().predictions() for _, sums in parts], 0, 1)
         whole = Predictions(log_sum_exp(log_inverse, axis=0), np.maximum(match.sum(axis=0), SMALLEST_MATCH))
-        envelope = np.empty(self._flat_shape)
-        for part in self._parts:
-            envelope[:, part.span] = part.run.envelope(flat[:, part.span], whole)
+        envelope = np.full(self._flat_shape, -np.inf)
+        for span, sums in parts:
+            envelope[:, span] = sums().envelope(whole)
         return LeaveOneOut(-whole.log_inverse, whole.match, self._unflatten(envelope))
+
+    def _flatten(self, values: np.ndarray) -> np.ndarray:
+        return values.transpose(self._order).reshape(self._flat_shape)
 
     def _unflatten(self, flat: np.ndarray) -> np.ndarray:
         return flat.reshape(self._shape).transpose(np.argsort(self._order))

@@ -7,7 +7,8 @@ of a trial that agree in every term are merged, so a trial's normaliser has a ha
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import iadd
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,6 @@ import pandas as pd
 
 from ynat.history import learned_memories
 from ynat.inference import kernels
-from ynat.inference.vector_math import exp_of
 from ynat.model import Model, Rule
 
 
@@ -66,6 +66,10 @@ class Summands:
         starts = np.searchsorted(trial[example], np.arange(trials + 1))
         return cls(stacked[example], starts, slot.reshape(trials, options), picked[first], which)
 
+    def log_chosen(self, log_weights: np.ndarray) -> np.ndarray:
+        """For each of `chosen_rows`, from the stacked tables."""
+        return reduce(iadd, (log_weights[rows] for rows in self.chosen_rows.T))
+
     @cached_property
     def multiplicity(self) -> np.ndarray:
         return np.bincount(self.slot.ravel()).astype(float)
@@ -90,9 +94,10 @@ class Layout(NamedTuple):
     place: np.ndarray  # summands
     multiplicity: np.ndarray  # 1 × places
 
-    def normalisers(self, log_weights: np.ndarray, scale: np.ndarray) -> kernels.Normalisers:
-        weights = kernels.products_in_blocks(exp_of(log_weights), self.products, 1.0)
-        return kernels.Normalisers(weights, self.rows, self.starts, scale)
+    def normalisers(self, weights: np.ndarray, scale: np.ndarray) -> kernels.Normalisers:
+        return kernels.Normalisers(
+            kernels.products_in_blocks(weights, self.products, 1.0), self.rows, self.starts, scale
+        )
 
 
 def distinct(columns: Sequence[np.ndarray], length: int) -> tuple[np.ndarray, np.ndarray]:
