@@ -41,8 +41,8 @@ def annotate(trials: pd.DataFrame, blocks: ArrayLike | None = None) -> pd.DataFr
 def equal_lengths(trials: pd.DataFrame, condition: str) -> pd.DataFrame:
     """Each person's conditions cut to the length of their shortest, so that counts can be compared."""
     cells = trials.groupby(["participant", condition])
-    shortest = cells.size().groupby("participant").min()
-    return trials[cells.cumcount() < trials["participant"].map(shortest)]
+    shortest = cells.transform("size").groupby(trials["participant"]).transform("min")
+    return trials[cells.cumcount() < shortest]
 
 
 def measures(trials: pd.DataFrame, condition: str | None = None) -> pd.DataFrame:

@@ -28,7 +28,8 @@ class Pool:
         """One row a cohort, which has one twin of every participant."""
         people, copies = self._rows.shape
         picks = np.random.default_rng(self.seed).integers(copies, size=(self.cohorts, people))
-        return pd.DataFrame([dict(measure(self.twins.take(self._rows[range(people), pick]))) for pick in picks])
+        twins = self.twins.copy()  # which gathers its columns by type, so that rows are quick to take
+        return pd.DataFrame([dict(measure(twins.take(self._rows[range(people), pick]))) for pick in picks])
 
     def mean(self, values: pd.DataFrame) -> pd.DataFrame:
         """For each column of `each`, its mean as `value`, and its Monte Carlo error as `se`."""

@@ -8,6 +8,7 @@ from ynat.analysis.regression import Regressed, Regression
 from ynat.choices import Choices, trials_of
 from ynat.model import Memory, Model
 from ynat.priors import Normal
+from ynat.runtime.parallel import parallel_map
 
 WEIGHT_SD, LIKING_SD = 10, 2
 BY_SEQUENCE = ("taste", "drift")  # these parameters have 36 values
@@ -56,6 +57,6 @@ def fit_person(model: Model, choices: Choices) -> tuple[dict[str, Array], Regres
 
 def fit_weights(trials: pd.DataFrame, model: Model, restart: str | None = None) -> pd.DataFrame:
     """One row a participant. A cell of `taste` or `drift` holds an array."""
-    everyone = (each.completed for each in trials_of(trials, model.columns, restart=restart) if each.scored.any())
-    rows = [each.owner | fit_person(model, each)[0] for each in everyone]
+    everyone = [each.completed for each in trials_of(trials, model.columns, restart=restart) if each.scored.any()]
+    rows = parallel_map(lambda each: each.owner | fit_person(model, each)[0], everyone, threads=True)
     return pd.DataFrame(rows).set_index("participant")

@@ -9,7 +9,7 @@ import numpy as np
 # In log units below the highest node: what may be ignored, and the margin kept on top of that.
 NEGLIGIBLE, MARGIN = 7.0, 1.0
 FEWEST_NODES = 7
-MAX_REFINEMENT, MAX_COARSENING, SPACING_MARGIN = 3.0, 1.5, 0.85
+MAX_REFINEMENT, MAX_COARSENING, SPACING_MARGIN = 5.0, 1.5, 0.85
 MAX_GROWTH = 0.25  # of the spacing, from one node to the next
 
 # A Gaussian filter and its derivative. Smoothing the nodes with it makes them a smooth function of
@@ -95,7 +95,7 @@ class Axis:
 def _stretch(demand: _Demand) -> tuple[np.ndarray, np.ndarray]:
     """Nodes that meet the demand, and their spacing."""
     low, high = demand.low.min(), demand.high.max()
-    x = np.linspace(low, high, 40 * len(demand.node) + 2)
+    x = np.linspace(low, high, 16 * len(demand.node) + 2)
     away = np.maximum(np.abs(x[:, None] - demand.node) - np.maximum(demand.reach, 2 * demand.spacing) / 2, 0)
     density = 1 / (demand.spacing + MAX_GROWTH * away).min(axis=1)
     index = np.r_[0, np.cumsum((density[1:] + density[:-1]) / 2 * np.diff(x))]
