@@ -34,8 +34,9 @@ def smoothed_elpd(log_p: np.ndarray, efficiency: float = 1.0) -> tuple[np.ndarra
     draws, lowest = log_p.shape[1], log_p.min(axis=1)
     length = 3 * np.sqrt(draws / efficiency) if draws * efficiency > 225 else draws / 5
     body = max(draws - max(int(length), SHORTEST_TAIL), 0)
-    log_weights = np.sort(lowest[:, None] - log_p, axis=1)  # the largest is 0
-    log_tail, pareto_k = log_weights[:, body:], np.full(len(log_p), np.nan)
+    log_weights = lowest[:, None] - log_p  # the largest is 0
+    log_weights.partition(body - 1)
+    log_tail, pareto_k = np.sort(log_weights[:, body:]), np.full(len(log_p), np.nan)
     smoothed = log_tail
     if body:
         with np.errstate(all="ignore"):  # where there is no tail, or k is huge, which k itself reports
