@@ -1,4 +1,4 @@
-"""The peers: the paper's procedure by the fastest PyMC route, written without ynat.
+"""The peers: the paper's procedure in plain PyMC with nutpie, written without ynat.
 
 It takes a model's name and an .npz file with the trials × 36 arrays of some participants,
 and prints the seconds that each fit took as JSON.
@@ -8,6 +8,7 @@ import json
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import arviz as az
@@ -29,11 +30,21 @@ class Seen(NamedTuple):
     tried: np.ndarray
 
 
-def evprm(seen: Seen) -> float:
+def as_in_the_paper(seen: Seen) -> None:
+    weight = value(seen) * (1 / pm.Beta("h", 3, 3) + seen.count)
+    pm.Categorical("choice", p=weight / weight.sum(axis=1, keepdims=True), observed=seen.chosen.argmax(axis=1))
+
+
+def in_logarithms(seen: Seen) -> None:
+    log_reward = pt.where(seen.known, np.log(seen.reward + 1e-10), pt.log(pm.Gamma("r0", 55, 0.75)))
+    log_weight = pm.Gamma("beta", 3, 1) * log_reward + pt.log(1 / pm.Beta("h", 3, 3) + seen.count)
+    pm.Categorical("choice", logit_p=log_weight, observed=seen.chosen.argmax(axis=1))
+
+
+def evprm(written: Callable[[Seen], None], seen: Seen) -> float:
     started = time.perf_counter()
     with pm.Model():
-        weight = value(seen) * (1 / pm.Beta("h", 3, 3) + seen.count)
-        pm.Categorical("choice", p=weight / weight.sum(axis=1, keepdims=True), observed=seen.chosen.argmax(axis=1))
+        written(seen)
         trace = pm.sample(**SAMPLING, nuts_sampler="nutpie", progressbar=False, random_seed=1)
         pm.compute_log_likelihood(trace, progressbar=False)
     az.loo(trace)
@@ -104,10 +115,12 @@ def learner(weights_and_lapse: Callable, seen: Seen) -> float:
     return time.perf_counter() - started
 
 
+EVPRM = {"EVPRM": as_in_the_paper, "EVPRM in logarithms": in_logarithms}
 LEARNERS = {"Fading": fading, "Q-learning": q_learning, "Saturating": saturating, "Two pulls": two_pulls}
 
 if __name__ == "__main__":
     name, arrays = sys.argv[1], np.load(sys.argv[2])
     people = range(len(arrays.files) // len(Seen._fields))
     everyone = [Seen(*(arrays[f"{field}{person}"] for field in Seen._fields)) for person in people]
-    print(json.dumps([evprm(seen) if name == "EVPRM" else learner(LEARNERS[name], seen) for seen in everyone]))
+    fit = partial(evprm, EVPRM[name]) if name in EVPRM else partial(learner, LEARNERS[name])
+    print(json.dumps([fit(seen) for seen in everyone]))

@@ -63,8 +63,9 @@ def learners(bench: Bench) -> list[str]:
     return said
 
 
-def fits_and_commands(bench: Bench, exports: Path | None) -> float:
-    """Returns the seconds that EVPRM takes for the 70 participants."""
+def fits_and_commands(bench: Bench, exports: Path | None) -> list[str]:
+    """Returns what is to be said of EVPRM's speed."""
+    in_logarithms = peer_fit(bench.folder, "EVPRM in logarithms")
     bench.process("The first `ynat fit` after installing, which compiles", None, [*CLI, "fit", "paper", "--out", "a"])
     real = "trials = ynat.read_trials('paper')"
     seconds = bench.call("`ynat.fit` of EVPRM on 70 participants", 70 / 300, real, "ynat.fit(trials)")
@@ -99,7 +100,11 @@ def fits_and_commands(bench: Bench, exports: Path | None) -> float:
         f"{real}; m = ynat.MODELS['EVPRM']; m = ynat.Model('Lapse', m.priors | {{'lapse': ynat.Beta(1, 19)}}, m.terms)"
     )
     bench.call("A user's model with four parameters, 70 participants", None, own, "ynat.fit(trials, m)")
-    return seconds
+    return [
+        f"The default fit of EVPRM was **{70 * bench.peer / seconds:.0f} times** as fast.",
+        f"Written in logarithms, the peer took {in_logarithms:.1f} s, "
+        f"and ynat was **{70 * in_logarithms / seconds:.0f} times** as fast as that.",
+    ]
 
 
 def books(bench: Bench) -> None:
@@ -143,8 +148,7 @@ def main() -> None:
                 bench.peer = peer_fit(bench.folder)
                 lines = [f"{machine}, one peer fit took {bench.peer:.1f} s."]
             if table == "fits":
-                seconds = fits_and_commands(bench, options.exports)
-                lines.append(f"The default fit of EVPRM was **{70 * bench.peer / seconds:.0f} times** as fast.")
+                lines += fits_and_commands(bench, options.exports)
             if table == "books":
                 books(bench)
             rows = growth(bench, GROWING[table]) if table in GROWING else [*HEADER, *bench.rows]

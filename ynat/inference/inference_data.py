@@ -4,6 +4,7 @@ A value for every draw and choice takes 350 MB a model for 70 people, so those a
 """
 
 from collections.abc import Callable
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import arviz as az
@@ -85,9 +86,10 @@ def inference_data(fit: "Fit") -> xr.DataTree:
     def log_p(owner: int) -> np.ndarray:
         return fit.likelihood(keys[owner]).pointwise(draws[owner])
 
+    @cache  # simulating takes far longer than the likelihood, a plot reads it many times, and a choice is one byte
     def predicted(owner: int) -> np.ndarray:
         rng = stream(fit.seed, "predictions", fit.model.name, keys[owner])
-        return predicted_choices(fit.model, fit.choices[keys[owner]], draws[owner], rng)
+        return predicted_choices(fit.model, fit.choices[keys[owner]], draws[owner], rng).astype(np.int8)
 
     chosen = [fit.choices[key].chosen[fit.choices[key].scored] for key in keys]
     trials = fit.by_trial([{"sequence": each} for each in chosen])
