@@ -236,3 +236,22 @@ def test_psis_equals_arvizs_for_light_heavy_tied_and_constant_tails(draws, effic
     elpd, ours = smoothed_elpd(log_p, efficiency)
     np.testing.assert_allclose(elpd, special.logsumexp(log_weights + log_p, axis=1), atol=1e-8)
     np.testing.assert_allclose(ours, pareto_k, atol=1e-8)
+
+
+def added_in_place(known, known_reward, r0, beta):
+    log_value = np.log(r0 + 1e-10) * ~known
+    log_value += known * np.log(known_reward + 1e-10)
+    log_value *= beta
+    return log_value
+
+
+def from_a_list(known, known_reward, r0, beta):
+    return np.sum([beta * known * np.log(known_reward + 1e-10), beta * ~known * np.log(r0 + 1e-10)], axis=0)
+
+
+@pytest.mark.parametrize("term", [added_in_place, from_a_list])
+def test_a_term_that_needs_arrays_of_one_shape_fits_like_any_other(trials, term):
+    model = ynat.Model("EVPM", EVPM.priors, [term])
+    assert EVPM.broadcasts
+    assert not model.broadcasts
+    assert_close(ynat.fit(trials, model).summary, ynat.fit(trials, EVPM).summary, 1e-3, 1e-3, 0.01, 1e-3)

@@ -1,6 +1,7 @@
 """What a choice model is. Simulation and every way of fitting are derived from this one definition."""
 
 import inspect
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, fields, replace
@@ -144,10 +145,7 @@ class Model:
 
     def _try_term(self, rule: Rule) -> None:
         """Fitting pools the sequences of all trials, so a term that looks across them would be fitted wrongly."""
-        steps = np.arange(1, 5)[:, None]
-        values: dict[str, Any] = dict.fromkeys([*FEATURES, *self.memories, *self.columns], steps / 5)
-        values |= dict.fromkeys(("reward", "known_reward", "count"), 20.0 * steps)
-        values |= dict.fromkeys(("points", "goal", "option"), steps) | dict.fromkeys(("is_das", "known"), steps > 2)
+        values = self._made_up_features(steps := np.arange(1, 5)[:, None])
         points = {name: prior.quantile([0.5, 0.7]) for name, prior in self.priors.items()}
 
         def term(rows: list[int], columns: list[int]) -> np.ndarray:
@@ -165,6 +163,31 @@ class Model:
             raise YnatError(f"{fault}, on NumPy arrays (np.where, np.log), and return the result: {error}") from error
         if not np.allclose(np.ravel(together), np.ravel(apart), equal_nan=True):
             raise YnatError(f"{fault}. It can't take a maximum, mean or sum; a Memory can, over sequences.")
+
+    def _made_up_features(self, steps: np.ndarray) -> dict[str, Any]:
+        values: dict[str, Any] = dict.fromkeys([*FEATURES, *self.memories, *self.columns], steps / 5)
+        values |= dict.fromkeys(("reward", "known_reward", "count"), 20.0 * steps)
+        return (
+            values | dict.fromkeys(("points", "goal", "option"), steps) | dict.fromkeys(("is_das", "known"), steps > 2)
+        )
+
+    @cached_property
+    def broadcasts(self) -> bool:
+        """Whether the terms work with each parameter along an axis of its own. One that uses `+=` may not."""
+        axes = [prior.quantile(np.linspace(0.3, 0.7, 5 + k)) for k, prior in enumerate(self.priors.values())]
+        shape = 4, *map(len, axes)
+
+        def terms(points: Iterable[np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
+            steps = np.arange(1, 5).reshape(-1, *[1] * (len(shape) - 1))
+            values = self._made_up_features(steps) | dict(zip(self.priors, points, strict=True))
+            return np.ravel([np.broadcast_to(rule(values), shape) for rule in self.rules])
+
+        with np.errstate(all="ignore"):
+            in_a_row = terms(map(np.ravel, np.meshgrid(*axes, indexing="ij")), (4, math.prod(shape[1:])))
+            try:
+                return np.allclose(terms(np.ix_(*axes), shape), in_a_row, equal_nan=True)
+            except (ValueError, IndexError):
+                return False
 
     @property
     def parameters(self) -> tuple[str, ...]:

@@ -40,7 +40,10 @@ class Factor(NamedTuple):
 
 @_compiled
 def products_in_blocks(values: np.ndarray, factors: np.ndarray, spare: float) -> np.ndarray:
-    """For each row of `factors`, the product of the rows of `values` that it names: blocks × products × LANES."""
+    """For each row of `factors`, the product of the rows of `values` that it names: blocks × products × LANES.
+
+    The lanes that the last block has left over get the value `spare`.
+    """
     width = values.shape[1]
     blocks = np.empty(((width + LANES - 1) // LANES, len(factors), LANES))
     for block in range(len(blocks)):

@@ -18,7 +18,7 @@ from ynat.model import Model, with_lapse
 Points = Mapping[str, np.ndarray]
 
 # Points are taken in runs whose tables stay in the processor's cache.
-RUN_ELEMENTS, WIDEST_RUN = 250_000, 512
+RUN_ELEMENTS, WIDEST_RUN = 400_000, 512
 CHECKED_POINTS = 8
 
 
@@ -77,13 +77,11 @@ class Likelihood:
             paths = replay(self.model, learned_memories(self.model), self.choices, self.features, points)
         shared = {**points, **{name: path[self.choices.scored].reshape(-1, *shape) for name, path in paths.items()}}
         stacked = np.empty((sum(table.size for table in tables), *shape))
-        start = 0
+        start, down = 0, (-1, *[1] * len(shape))
         for table in tables:
             part = stacked[start : start + table.size]
             with np.errstate(all="ignore"):
-                part[:] = table.rule(
-                    shared | {name: row.reshape(-1, *[1] * len(shape)) for name, row in table.inputs.items()}
-                )
+                part[:] = table.rule(shared | {name: row.reshape(down) for name, row in table.inputs.items()})
                 part -= part.max(axis=0)
             start += table.size
         return stacked.reshape(len(stacked), -1)
@@ -102,10 +100,10 @@ class Likelihood:
         return log_p
 
     def total(self, points: Points) -> np.ndarray:
-        return np.concatenate([self.pointwise(run).sum(axis=0) for run in runs_of(points, [])])
+        return np.concatenate([self.pointwise(run).sum(axis=0) for run in runs_of(points, WIDEST_RUN)])
 
     def _from_tables(self, points: Points) -> np.ndarray:
-        parts = [self._from_tables_at_once(run) for run in runs_of(points, self.tables)]
+        parts = [self._from_tables_at_once(run) for run in runs_of(points, longest_run(self.summands))]
         return np.hstack(parts) if len(parts) > 1 else parts[0]
 
     def _from_tables_at_once(self, points: Points) -> np.ndarray:
@@ -126,13 +124,11 @@ class Likelihood:
         return with_lapse(log_p, points, exp_of, log_of)
 
 
-def longest_run(tables: Sequence[Table], widest: int = WIDEST_RUN) -> int:
-    """How many points to take at once, which is fewer if they need large `tables`."""
-    rows = sum(table.size for table in tables)
-    return max(min(RUN_ELEMENTS // max(rows, 1), widest) // LANES, 1) * LANES
+def longest_run(summands: Summands, widest: int = WIDEST_RUN) -> int:
+    """How many points to take at once, which is fewer if each has many weights."""
+    return max(min(RUN_ELEMENTS // len(summands.layout.products), widest) // LANES, 1) * LANES
 
 
-def runs_of(points: Points, tables: Sequence[Table]) -> Iterator[Points]:
-    step = longest_run(tables)
+def runs_of(points: Points, step: int) -> Iterator[Points]:
     for start in range(0, width_of(points), step):
         yield {name: values[start : start + step] for name, values in points.items()}

@@ -89,9 +89,13 @@ class ProductRun:
 
     def __init__(self, split: Split, outer: OuterWeights, mesh: Points) -> None:
         self.summands, self.outer = split.summands, outer
-        log_weights = split.likelihood.log_weights(split.inner, mesh)
+        log_weights = split.likelihood.log_weights(
+            split.inner, mesh if split.likelihood.model.broadcasts else flattened(mesh)
+        )
         self.weights, self.log_chosen = exp_of(log_weights), self.summands.log_chosen(log_weights)
-        self.size = self.weights.size + self.log_chosen.size
+        self.size = (len(self.summands.layout.products) + 3 * len(self.log_chosen)) * self.weights.shape[
+            1
+        ]  # with its sums
 
     def total(self) -> np.ndarray | None:
         """The log-likelihood, or None if a weight or a normaliser underflowed."""

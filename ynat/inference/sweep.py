@@ -54,7 +54,7 @@ class Sweep:
         self._parts: list[_Part] = []
         flat, self._costliest, held = np.empty(self._flat_shape), np.empty(self._flat_shape), 0
         widest = LOGGED_ELEMENTS // (len(likelihood.chosen) * width_of(outer)) if weights else WIDEST_RUN
-        longest = longest_run([] if likelihood.compiled else split.inner, widest)
+        longest = widest if likelihood.compiled else longest_run(split.summands, widest)
         for span, mesh in _boxes({name: axes[name] for name in inner_names}, places, longest):
             in_logs = partial(LogRun, likelihood, outer, mesh)
             make: Callable[[], ProductRun | LogRun] = partial(ProductRun, split, weights, mesh) if weights else in_logs

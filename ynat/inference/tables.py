@@ -95,9 +95,9 @@ class Layout(NamedTuple):
     multiplicity: np.ndarray  # 1 × places
 
     def normalisers(self, weights: np.ndarray, scale: np.ndarray) -> kernels.Normalisers:
-        return kernels.Normalisers(
-            kernels.products_in_blocks(weights, self.products, 1.0), self.rows, self.starts, scale
-        )
+        """`weights` are the stacked tables, one column an inner point."""
+        blocks = kernels.products_in_blocks(weights, self.products, 1.0)
+        return kernels.Normalisers(blocks, self.rows, self.starts, scale)
 
 
 def distinct(columns: Sequence[np.ndarray], length: int) -> tuple[np.ndarray, np.ndarray]:
