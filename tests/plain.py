@@ -29,6 +29,7 @@ def rewards(row):
 def probabilities(trials, model, beta, r0=None, h=None, b_das=0.0, lapse=0.0):
     """The probability of each completed choice. The parameters may be NumPy arrays."""
     counts, tried, block, found = dict.fromkeys(PATHS, 0), set(), None, []
+    unknown = None if model == "EVM" else (r0 + 1e-10) ** beta
     for row in trials.itertuples():
         if row.block != block:
             tried, block = set(), row.block
@@ -40,8 +41,10 @@ def probabilities(trials, model, beta, r0=None, h=None, b_das=0.0, lapse=0.0):
                 reward = reward + b_das
             if model == "EVM":
                 weights[moves] = reward**beta + 1e-10
+            elif moves in tried or moves == row.default:
+                weights[moves] = (reward + 1e-10) ** beta
             else:
-                weights[moves] = ((reward if moves in tried or moves == row.default else r0) + 1e-10) ** beta
+                weights[moves] = unknown
             if model == "EVPRM":
                 weights[moves] = weights[moves] * (1 / h + counts[moves])
         found.append((1 - lapse) * weights[row.sequence] / sum(weights.values()) + lapse / 36)

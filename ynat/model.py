@@ -251,10 +251,10 @@ class Model:
     def blank(self, names: Iterable[str], width: int) -> dict[str, np.ndarray]:
         return {name: np.full((len(OPTIONS), width), float(self.used_memories[name].start)) for name in names}
 
-    def probabilities(self, values: Mapping[str, Any], shape: tuple[int, ...]) -> np.ndarray:
-        """Choice probabilities of the given shape, with the sequences along axis 0."""
+    def probabilities(self, values: Mapping[str, Any], shape: tuple[int, ...], rows: Any = slice(None)) -> np.ndarray:
+        """Choice probabilities, with the sequences along axis 0. They take those `rows` of values of that `shape`."""
         log_weight = sum((rule(values) for rule in self.rules), np.zeros(shape))
-        weight = np.exp(log_weight - log_weight.max(axis=0))
+        weight = np.exp(log_weight - log_weight.max(axis=0))[rows]
         if np.isnan(total := weight.sum(axis=0)).any():
             raise self.undefined()
         return _lapsed(weight / total, values[LAPSE]) if LAPSE in values else weight / total

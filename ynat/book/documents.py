@@ -1,5 +1,6 @@
 """The book's source files, in a checkout or inside the installed package."""
 
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -59,6 +60,11 @@ class Document:
         return next(line[2:] for line in self.text.splitlines() if line.startswith("# "))
 
     def notebook(self) -> NotebookNode:
+        """A copy that the caller may change."""
+        return deepcopy(self._notebook)
+
+    @cached_property
+    def _notebook(self) -> NotebookNode:
         notebook = jupytext.reads(self.text, fmt="md:myst")
         notebook.metadata = nbformat.from_dict({"kernelspec": KERNEL, "language_info": {"name": "python"}})
         notebook.cells = with_conditions(notebook.cells)

@@ -9,8 +9,9 @@ from scipy import special
 
 from ynat import task
 from ynat.choices import OPTIONS, TIME_OUT, Choices
-from ynat.history import Players, width_of
+from ynat.history import Players, learned_memories, width_of
 from ynat.inference.likelihood import Points
+from ynat.inference.tables import distinct
 from ynat.model import Model
 from ynat.simulation import pick
 
@@ -22,12 +23,24 @@ def expectations(
 ) -> Iterator[tuple[dict[str, Any], np.ndarray]]:
     """For each `wanted` trial: what the model sees, and its choice probabilities (36 × draws)."""
     players = Players(model, played.schedule, draws, width_of(draws), choose_alike=True)
-    inputs = {name for rule in model.rules for name in rule.needs} & set(model.columns)
+    inputs = {name for rule in model.rules for name in rule.needs} - set(model.priors)
+    columns, learns = inputs & set(model.columns), bool(learned_memories(model))
+
+    def probabilities(seen: dict[str, Any]) -> np.ndarray:
+        if not all(np.isfinite(seen[name]).all() for name in columns):  # a time-out may lack them
+            return np.full((len(OPTIONS), players.width), np.nan)
+        if learns:
+            return players.probabilities(seen)
+        # Most sequences look alike to the terms, and are worked out once.
+        features = {name: np.broadcast_to(seen[name], (len(OPTIONS), 1)) for name in inputs}
+        rows, example = distinct([each[:, 0] for each in features.values()], len(OPTIONS))
+        examples = {name: each[example] for name, each in features.items()}
+        return model.probabilities(seen | examples, (len(example), players.width), rows)
+
     for trial, chosen in enumerate(played.chosen):
         seen = players.face(trial)
         if wanted[trial]:
-            is_known = all(np.isfinite(seen[name]).all() for name in inputs)  # a time-out may lack them
-            yield seen, players.probabilities(seen) if is_known else np.full((len(OPTIONS), players.width), np.nan)
+            yield seen, probabilities(seen)
         if chosen != TIME_OUT:
             players.learn(seen, chosen)
 
