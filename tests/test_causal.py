@@ -147,18 +147,9 @@ def test_from_the_design_through_the_browser_to_the_book(browser, tmp_path):
                 player.block(block, moves, last_feedback=0 if block == 5 else 4000)
             player.download(lambda player=player: player.wait(4000), tmp_path / "data")
 
-    options = [
-        "--quick",
-        "--part",
-        "planning",
-        "-p",
-        "planned_design",
-        tmp_path / "made.csv",
-        "-p",
-        "models",
-        "EVPRM,EVPM",
-    ]
-    book = Book(tmp_path, tmp_path / "data", *options)
+    options = ["--quick", "--part", "planning", "-p", "planned_design", tmp_path / "made.csv"]
+    options += ["-p", "agents_per_group", 24]  # that chapter makes its own data, so the paper's book shares it
+    book = Book(tmp_path, tmp_path / "data", *options, "-p", "models", "EVPRM,EVPM")
     assert book.verdicts["repetition_bias"] == "holds"
     assert book.table("fits").trials.tolist() == [12] * 16
     people = book.table("participants")

@@ -6,6 +6,8 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
+from ynat.inference.vector_math import exp_of, log_of
+
 FREEDOM = 8  # tails heavier than any posterior's, so that the weights stay bounded
 WIDENING = 1.15  # of a fitted part's scatter: a proposal that is too narrow costs more than one that is too wide
 SMALLEST_SHARE = 1e-3
@@ -47,7 +49,7 @@ class Mixture:
         nearness = FREEDOM / (FREEDOM + np.einsum("kdn,kdn->kn", steps, steps))
         constant = special.poch(FREEDOM / 2, dimensions / 2) / (FREEDOM * np.pi) ** (dimensions / 2)
         peak = constant * np.linalg.det(inverse)
-        return (self.shares * peak)[:, None] * nearness ** ((FREEDOM + dimensions) / 2), nearness
+        return (self.shares * peak)[:, None] * exp_of((FREEDOM + dimensions) / 2 * log_of(nearness)), nearness
 
     def log_density(self, x: np.ndarray) -> np.ndarray:
         return np.log(self._parts(x)[0].sum(axis=0))
