@@ -105,7 +105,7 @@ class Fit:
         return self.by_trial([{"elpd": each.elpd, "match": each.match} for each in self.posteriors.values()])
 
     def psis(self, draws: int = CHAINS * DRAWS) -> pd.DataFrame:
-        """As `pointwise`, but estimated by ArviZ's PSIS from posterior draws, with each trial's `pareto_k`."""
+        """As `pointwise`, but estimated by PSIS from posterior draws, with each trial's `pareto_k`."""
         parts = [self.only([key]) for key in self.posteriors]
         return self.by_trial(
             parallel_map(partial(_psis, draws=draws), parts, "PSIS", threads=len(parts) < WORTH_PROCESSES_IN_NUMPY)

@@ -89,13 +89,11 @@ class ProductRun:
 
     def __init__(self, split: Split, outer: OuterWeights, mesh: Points) -> None:
         self.summands, self.outer = split.summands, outer
-        log_weights = split.likelihood.log_weights(
-            split.inner, mesh if split.likelihood.model.broadcasts else flattened(mesh)
-        )
+        points = mesh if split.likelihood.model.broadcasts else flattened(mesh)
+        log_weights = split.likelihood.log_weights(split.inner, points)
         self.weights, self.log_chosen = exp_of(log_weights), self.summands.log_chosen(log_weights)
-        self.size = (len(self.summands.layout.products) + 3 * len(self.log_chosen)) * self.weights.shape[
-            1
-        ]  # with its sums
+        rows_with_its_sums = len(self.summands.layout.products) + 3 * len(self.log_chosen)
+        self.size = rows_with_its_sums * self.weights.shape[1]
 
     def total(self) -> np.ndarray | None:
         """The log-likelihood, or None if a weight or a normaliser underflowed."""
