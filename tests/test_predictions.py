@@ -1,6 +1,7 @@
 """Trial-wise regressors, and what ArviZ gets."""
 
 import arviz as az
+import joblib
 import numpy as np
 import pandas as pd
 import plain
@@ -64,3 +65,13 @@ def test_arviz_scores_compares_and_checks_a_fit(trials):
     matched = (evprm.posterior_predictive.sequence == evprm.observed_data.sequence).mean(["chain", "draw"])
     np.testing.assert_allclose(matched, fits["EVPRM"].pointwise.match, atol=0.035)
     assert az.plot_ppc_rootogram(evprm.isel(draw=slice(20), missing_dims="ignore")).get_viz("plot", "sequence").lines
+
+
+def test_predictions_for_arviz_are_the_same_while_dask_is_active(trials):
+    from distributed import Client
+
+    fit = ynat.fit(trials, "EVPM")
+    alone, data = fit.to_arviz().load(), fit.to_arviz()
+    with Client(n_workers=2, threads_per_worker=1, dashboard_address=None), joblib.parallel_config(backend="dask"):
+        for group in ("log_likelihood", "posterior_predictive"):
+            np.testing.assert_array_equal(data[group].sequence, alone[group].sequence)

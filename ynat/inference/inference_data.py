@@ -8,6 +8,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import arviz as az
+import joblib
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -48,7 +49,8 @@ class _OnDemand(BackendArray):
             values = np.broadcast_to(self.compute(owner).T, (CHAINS * DRAWS, np.sum(self.owners == owner)))
             result[..., is_theirs] = values.reshape(CHAINS, DRAWS, -1)[key[:2]][..., places[is_theirs] - first]
 
-        parallel_map(fill, list(dict.fromkeys(self.owners[places])), "Predicting", threads=True)
+        with joblib.parallel_config(backend="threading"):  # a cluster's workers would fill their own copies
+            parallel_map(fill, list(dict.fromkeys(self.owners[places])), "Predicting", threads=True)
         return result.reshape(*result.shape[:-1], *wanted.shape)
 
 
